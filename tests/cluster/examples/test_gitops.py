@@ -55,7 +55,8 @@ def wait_for_tree(cluster, commit):
 
 def writes_in_shop(cluster, mark, user):
     """In order, as `resource/name`. The audit log counts a Namespace as being in itself."""
-    refs = [entry.get("objectRef", {}) for entry in cluster.audit(mark, user=user, writes=True)]
+    writes = cluster.audit(mark, user=user, writes=True)
+    refs = [entry.get("objectRef", {}) for entry in writes if entry["responseStatus"]["code"] != 409]
     return [f"{ref['resource']}/{ref.get('name')}" for ref in refs if ref.get("namespace") == "shop"]
 
 

@@ -23,6 +23,7 @@ class Proxy:
         self._tls = ssl.create_default_context(cafile=cluster.sandbox.state / "ca.crt")
         self._links, self._silent, self._faults = {}, set(), {}
         self._cut, self._answer = False, None
+        self._before = {}
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
 
@@ -65,6 +66,10 @@ class Proxy:
         """Never answer the next request whose first line holds this."""
         self._faults[text] = b""
 
+    def before(self, text, call):
+        """Hold each request whose first line has this text, until `call` has returned in a thread of its own."""
+        self._before[text] = call
+
     def throttle(self, *texts):
         """For each text, answer 429 to the next request whose first line holds it."""
         self._faults |= dict.fromkeys(texts, _THROTTLED)
@@ -100,6 +105,8 @@ class Proxy:
                 if line and (answer := self._fault_for(line)) is not None:
                     writer.write(answer)
                     self._silent.add(link)
+                for call in [call for text, call in list(self._before.items()) if line and text in line]:
+                    await asyncio.to_thread(call)
                 if link not in self._silent:
                     server.write(data)
         finally:

@@ -30,11 +30,16 @@ _CONFLICT_RETRIES = 3
 
 
 class ObjectWriter:
-    """Brings one live object to its manifest, and records the result in its inventory entry."""
+    """Brings one live object to its manifest, and records the result in its inventory entry.
+
+    A write holds only for the version whose owner was judged. All Instances apply as one field manager, so a late
+    write would otherwise take the object from a new owner, and its old owner might then delete it.
+    """
 
     def __init__(self, context: SyncContext, desired: DesiredObject, entry: InventoryEntry) -> None:
         self._context, self._desired, self._entry = context, desired, entry
         self._client, self._discovery, self._ref = context.client, context.client.discovery, desired.ref
+        self._keeps_changing = False
 
     async def write(self, live: Obj | None = None) -> Verb | None:
         """Write the object, and return what was done. `live` is the object, if it has just been read."""
@@ -57,12 +62,13 @@ class ObjectWriter:
                 if error.status != 409:
                     raise
                 live = None
+        self._keeps_changing = True
         return await self._write_over(await self._read())
 
     async def _write_without_reading(self) -> Verb | None:
         """Create or update the object in one request. Returns None if it has to be read first."""
         body = await build_apply_body(self._context, self._desired)
-        if (precondition := await self._precondition(body)) is None:
+        if (precondition := await self._precondition_from_watch(body)) is None:
             return None
         try:
             await self._apply(body, precondition)
@@ -72,7 +78,7 @@ class ObjectWriter:
             return None
         return Verb.CREATED if precondition is ONLY_IF_ABSENT else Verb.UPDATED
 
-    async def _precondition(self, body: Obj) -> Obj | None:
+    async def _precondition_from_watch(self, body: Obj) -> Obj | None:
         observed, desired, entry = await self._context.live_cache.get_watched(self._ref), self._desired, self._entry
         if observed is None:
             unknown = not (entry.uid or entry.borrowed or self._context.live_cache.is_subscribed(self._ref))
@@ -83,7 +89,9 @@ class ObjectWriter:
         if not untouched or desired.ignore or desired.create_once or observed.shared or has_duplicates(body):
             return None
         changed = entry.applying or entry.content != desired.offset.content
-        return None if changed and (needs_live(body) or replicas.may_drop(desired, body)) else {"uid": observed.uid}
+        if not observed.version or (changed and (needs_live(body) or replicas.may_drop(desired, body))):
+            return None
+        return {"uid": observed.uid, "resourceVersion": str(observed.version)}
 
     async def _write_over(self, live: Obj | None) -> Verb | None:
         context, desired, entry = self._context, self._desired, self._entry
@@ -141,12 +149,8 @@ class ObjectWriter:
     async def _apply_or_recreate(
         self, body: Obj, live: Obj, lost: list[LostField], undeclared: FieldSetPath | None, *, cleared: bool = False
     ) -> Verb:
-        # Ignored values, the number of replicas and the owner were read from this version. Two Instances may be
-        # about to take one object, and the second must not take it from the first.
-        taking = Owner.from_labels(labels_of(live)) != self._context.instance.labelled_owner.as_in_labels
-        keys = ("uid", "resourceVersion") if self._desired.ignore or undeclared or taking else ("uid",)
         try:
-            await self._apply(body, {key: live["metadata"][key] for key in keys}, live, undeclared)
+            await self._apply(body, self._precondition_from(live, undeclared), live, undeclared)
         except ApiError as error:
             if is_validation_error(error) and not cleared:
                 patch = field_managers.take_conflicting_fields_patch(live, lost)
@@ -158,6 +162,16 @@ class ObjectWriter:
             await raise_unless_recreatable(self._context, self._desired, body, live, error)
             return await self._recreate(body, live)
         return Verb.UPDATED
+
+    def _precondition_from(self, live: Obj, undeclared: FieldSetPath | None) -> Obj:
+        """The version that was read, or only the UID for an object of ours that changes faster than we can write.
+
+        Ignored values and an `undeclared` number of replicas are copied from the object, so they need its version.
+        """
+        ours = Owner.from_labels(labels_of(live)) == self._context.instance.labelled_owner.as_in_labels
+        any_version = self._keeps_changing and ours and not (self._desired.ignore or undeclared)
+        keys = ("uid",) if any_version else ("uid", "resourceVersion")
+        return {key: live["metadata"][key] for key in keys if key in live["metadata"]}
 
     async def _recreate(self, body: Obj, live: Obj) -> Verb:
         if not await delete_for_recreation(self._context, self._desired, self._entry, body, live):
