@@ -5,6 +5,7 @@ VENV ?= .venv
 IMAGE ?= trimtab:dev
 KUBERNETES ?= 1.29.4
 HELM ?= 3.19.0
+KILLS ?= 200
 TESTS ?= -n 4 --dist loadfile tests/cluster tests/unit/render
 REMOTE_TESTS ?= tests/cluster/sync tests/cluster/health tests/cluster/helm/test_hooks.py \
   $(addprefix tests/cluster/lifecycle/,test_install.py test_deletion.py test_handover.py)
@@ -67,8 +68,10 @@ generate: $(INSTALLED)
 bench: $(INSTALLED)
 	$(BIN)/python -m bench
 
+# Four seeds share the kills, each on a sandbox of its own.
 soak: $(INSTALLED)
-	TRIMTAB_SOAK_KILLS=200 $(BIN)/pytest tests/cluster/controller/test_faults.py --timeout 0 -s
+	$(BIN)/python -m compileall -q operator
+	TRIMTAB_SOAK_KILLS=$(KILLS) TRIMTAB_SOAK_SEED=1-4 $(BIN)/pytest -n 4 tests/cluster/controller/test_faults.py --timeout 0 -s
 	TRIMTAB_ALL_RESTORES=1 $(BIN)/pytest tests/cluster/controller/test_etcd_restore.py
 	TRIMTAB_DIFF_SEEDS=1-40 TRIMTAB_DIFF_COMMITS=6 $(BIN)/pytest tests/cluster/cli/test_diff_predicts.py
 

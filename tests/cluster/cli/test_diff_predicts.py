@@ -13,11 +13,12 @@ from tests.support.cli.invoke import write
 from tests.support.cli.workspace import CliWorkspace
 from tests.support.cluster.random_tree import RandomTree
 from tests.support.objects.instances import Instance, ready_condition
+from tests.support.seeds import seeds_from
 from tests.support.servers.git import GitServer
 from tests.support.servers.web import write_files
 from tests.support.waiting import wait_for
 
-FIRST, _, LAST = os.environ.get("TRIMTAB_DIFF_SEEDS", "1-2").partition("-")
+SEEDS = seeds_from("TRIMTAB_DIFF_SEEDS", "1-2")
 COMMITS = int(os.environ.get("TRIMTAB_DIFF_COMMITS", "3"))
 KINDS = ("ConfigMap", "Secret", "PersistentVolumeClaim", "Deployment", "ServiceAccount", "Instance")
 OWNER = "trimtab.dev/instance"
@@ -149,7 +150,7 @@ def predicted_data(config_map, change):
     return {key: value for key, value in data.items() if value is not None}
 
 
-@pytest.mark.parametrize("seed", range(int(FIRST), int(LAST or FIRST) + 1))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_diff_predicts_what_the_operator_does(managed, tmp_path, monkeypatch, seed):
     monkeypatch.setenv("TRIMTAB_CACHE_HOME", str(tmp_path / "cache"))
     with GitServer() as server:

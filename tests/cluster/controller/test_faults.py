@@ -1,19 +1,24 @@
 """Random changes, with the operator killed and the API server restarted at random points.
 
-TRIMTAB_SOAK_KILLS sets the length and TRIMTAB_SOAK_SEED the choices. The timing is the machine's own.
+TRIMTAB_SOAK_SEED names the seeds, as `7` or `1-4`. They share the TRIMTAB_SOAK_KILLS. The timing is the machine's own.
 """
 
+import math
 import os
 import random
+import sys
 import time
+
+import pytest
 
 from tests.support.cluster.client import SandboxApiError, wait_for
 from tests.support.cluster.operator import Operator
 from tests.support.cluster.random_user import RandomUser
 from tests.support.cluster.refactoring_user import RefactoringUser
+from tests.support.seeds import seeds_from
 
-KILLS = int(os.environ.get("TRIMTAB_SOAK_KILLS", "8"))
-SEED = int(os.environ.get("TRIMTAB_SOAK_SEED", "1"))
+SEEDS = seeds_from("TRIMTAB_SOAK_SEED", "1")
+KILLS = math.ceil(int(os.environ.get("TRIMTAB_SOAK_KILLS", "8")) / len(SEEDS))
 KILLS_PER_CHECK = 4
 KILLS_PER_OUTAGE = 8
 
@@ -70,9 +75,10 @@ class Storm:
                     time.sleep(0.002)
 
 
-def test_the_cluster_ends_equal_to_the_last_spec_and_nothing_wanted_is_lost(own_cluster):
+@pytest.mark.parametrize("seed", SEEDS)
+def test_the_cluster_ends_equal_to_the_last_spec_and_nothing_wanted_is_lost(own_cluster, seed):
     with Operator(own_cluster) as operator:
-        storm = Storm(own_cluster, operator, random.Random(SEED))
+        storm = Storm(own_cluster, operator, random.Random(seed))
         for kill in range(1, KILLS + 1):
             storm.disturb()
             storm.kill()
@@ -80,7 +86,7 @@ def test_the_cluster_ends_equal_to_the_last_spec_and_nothing_wanted_is_lost(own_
                 storm.outage()
             if kill % KILLS_PER_CHECK == 0 or kill == KILLS:
                 storm.check()
-                print(f"seed {SEED}: sound after {kill} kills")
+                print(f"seed {seed}: sound after {kill} kills", file=sys.stderr)  # xdist passes on no stdout.
         for tenant in storm.tenants:
             tenant.delete()
         storm.check()

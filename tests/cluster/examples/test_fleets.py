@@ -2,10 +2,12 @@
 
 import base64
 import shlex
+import subprocess
 import sys
 from functools import partial
 
 import pytest
+from apprise import Apprise
 
 from tests.support.cli.invoke import instance, invoke, write
 from tests.support.cli.plugin import install_plugin, plugin_env, run_trimtab
@@ -15,6 +17,7 @@ from tests.support.objects.inputs import provider_status, put_secret
 from tests.support.objects.instances import Instance
 from tests.support.repository import EXAMPLES
 from tests.support.servers.git import GitServer
+from trimtab.sandbox.ports import HOST, free_port
 
 pytestmark = pytest.mark.long
 
@@ -164,7 +167,19 @@ def program(example, app, managed):
     assert app.object("ConfigMap", "team-green")["data"] == {"greeting": "Hello, green"}
 
 
+def alerts(example, app, managed):
+    port = free_port()
+    with subprocess.Popen([sys.executable, example / "chat.py", str(port)], stdout=subprocess.PIPE, text=True) as chat:
+        try:
+            assert chat.stdout.readline() == "Waiting for messages.\n"
+            assert Apprise(f"json://{HOST}:{port}").notify(title="shop failed", body="The image is missing.")
+            assert [chat.stdout.readline() for _ in range(2)] == ["shop failed\n", "The image is missing.\n"]
+        finally:
+            chat.kill()
+
+
 CHECKS = {
+    "alerts": alerts,
     "charts/hello": hello_chart,
     "fleets/clusters": clusters,
     "fleets/copy-secret.yaml": copy_secret,
