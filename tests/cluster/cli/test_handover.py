@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.support.cli.sets import AppliedSet
 from tests.support.objects.instances import config_map, resource
 
@@ -38,3 +40,21 @@ def test_a_refused_child_fails_alone_in_diff_and_apply(cluster, tmp_path):
     assert f"Instance/{site.namespace}/a  refused" in shown and f"ConfigMap/{site.namespace}/b  create" in shown
     failed = site.apply(code=2)
     assert "intervall" in failed.stdout + failed.stderr and site.names("ConfigMap") == {"b"}
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(("shared", "runs"), [("created once", True), ("moves", False), ("taken already", False)])
+def test_diff_lists_a_delete_hook_exactly_if_it_runs(cluster, tmp_path, shared, runs):
+    site, y = AppliedSet(cluster, tmp_path), config_map("y")
+    x = config_map("x", annotations={"trimtab.dev/apply": "if-not-present"} if shared == "created once" else None)
+    wipe = config_map("wipe", annotations={"helm.sh/hook": "pre-delete"})
+    site.holds(nested("old", x, y, wipe), nested("other", config_map("z"))).apply()
+    if shared == "taken already":
+        cluster.kubectl("label", "-n", site.namespace, "--overwrite", "configmap/x", "trimtab.dev/instance=third")
+
+    site.holds(nested("other", config_map("z"), *([] if shared == "taken already" else [x])))
+    shown = site.diff(code=1).stdout
+    site.apply()
+
+    assert ("wipe" in site.names("ConfigMap")) is runs
+    assert ("a pre-delete hook" in shown) is runs, shown

@@ -5,8 +5,8 @@ from trimtab.commands.diff.changes import InstanceDiff, removal_diff
 from trimtab.commands.diff.hooks import diff_delete_hooks
 from trimtab.commands.dry_run.session import DryRunSession
 from trimtab.commands.expansion.instance_tree import LOCAL_KINDS
-from trimtab.model import kinds
 from trimtab.model.errors import Failure
+from trimtab.reconcile.operations.moved_objects import first_moved
 from trimtab.reconcile.operations.removal import collector_for_deletion
 from trimtab.sync.backend import PruneCandidate
 from trimtab.sync.context import SyncContext
@@ -35,8 +35,9 @@ async def diff_deletion(dry_run: DryRunSession, *, local: bool) -> InstanceDiff:
     collector = collector_for_deletion(request, context)
     await _find_candidates(context, collector, local)
     removals = map(removal_diff, await collector.foresee(lambda _: PruneConditions()))
-    carried_on = any(ref.group_kind not in kinds.SHAREABLE for ref in collector.claims.heirs)
-    before, after = ([], []) if carried_on else diff_delete_hooks(dry_run)
+    before, after = diff_delete_hooks(dry_run)
+    if (before or after) and await first_moved(context, collector.claims):
+        before, after = [], []
     return InstanceDiff(context.instance.owner.ref, [*before, *removals, *after], failures=_failures(context))
 
 
