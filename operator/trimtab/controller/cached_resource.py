@@ -96,8 +96,8 @@ class CachedResource:
         before = self.metadata and (_signature(self.metadata), self.orphaning)
         self.orphaning |= is_orphaning(body["metadata"])
         self._orphan_claim = claim_patch(body["metadata"])
-        notes = {key: text for key, text in annotations_of(body).items() if key != names.LAST_APPLIED}
-        self.metadata = _metadata_of(body) | {"annotations": notes}
+        annotations = {key: text for key, text in annotations_of(body).items() if key != names.LAST_APPLIED}
+        self.metadata = _metadata_of(body) | {"annotations": annotations}
         self._packed = marshal.dumps(body | {"metadata": None})
         self._advance_to(body)
         changed = (_signature(self.metadata), self.orphaning) != before
@@ -196,5 +196,5 @@ def _metadata_of(obj: Obj) -> Obj:
 
 
 def _signature(meta: Obj) -> object:
-    held = names.FINALIZER in meta.get("finalizers", ())
-    return meta["generation"], meta.get("labels"), meta["annotations"], meta.get("deletionTimestamp"), held
+    has_finalizer = names.FINALIZER in meta.get("finalizers", ())
+    return meta["generation"], meta.get("labels"), meta["annotations"], meta.get("deletionTimestamp"), has_finalizer

@@ -132,13 +132,13 @@ class InstanceController:
 
     def _update(self, key: Owner, event: str | None, body: Obj) -> None:
         tracked = self._tracked[key]
-        foreign = resource_version_of(body) > tracked.resource.version
+        written_by_other = resource_version_of(body) > tracked.resource.version
         changed = tracked.resource.update(body)
         if tracked.resource.overwritten:
             self._back_off_from_other_writer(key, tracked)
         elif changed:
             self.queue.add(key, Priority.URGENT if tracked.reconciler or event else Priority.BACKLOG)
-        elif foreign and tracked.reconciler and not tracked.resource.writing:
+        elif written_by_other and tracked.reconciler and not tracked.resource.writing:
             tracked.reconciler.observe_status(status_in(body, Status))
             self.queue.add(key)
 
@@ -199,11 +199,11 @@ class InstanceController:
         return report.wake_at
 
     def _open(self, key: Owner, resource: CachedResource) -> Reconciler:
-        async def publish(status: Status) -> None:
+        async def write_status(status: Status) -> None:
             await resource.write_status(status.dump())
 
         resource.accept_status()
-        return self._engine.open(key, status_in(resource.body, Status), publish, partial(self.wake, key))
+        return self._engine.open(key, status_in(resource.body, Status), write_status, partial(self.wake, key))
 
     def _back_off_from_other_writer(self, key: Owner, tracked: _TrackedInstance) -> None:
         """Leave the Instance to the operator that wrote its status, and later start from that, as after a restart.

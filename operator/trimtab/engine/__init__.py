@@ -1,1 +1,1 @@
-"""Runs the chain of Actions for one Instance, for the operator and the command line alike."""
+"""The passes over an Instance, a provider and a Notifier, for the operator and the command line alike."""

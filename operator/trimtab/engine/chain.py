@@ -58,8 +58,11 @@ class ChainStep(NamedTuple):
     """The Action that has to be done before this one runs. If it is not, this one is skipped and is not done either."""
 
 
-def steps(plugins: Sequence[Action] = (), guards: Sequence[Action] = ()) -> list[ChainStep]:
-    """The whole chain. A pass reads it from the top, and a deletion from the bottom."""
+def steps(plugins: Sequence[Action] = (), before_apply: Sequence[Action] = ()) -> list[ChainStep]:
+    """The whole chain. A pass reads it from the top, and a deletion from the bottom.
+
+    `before_apply` are a command's own Actions, which run once the target is recorded.
+    """
     return [
         ChainStep(Dependencies(), Stage.REVISION),
         ChainStep(Validate(), Stage.REVISION),
@@ -70,7 +73,7 @@ def steps(plugins: Sequence[Action] = (), guards: Sequence[Action] = ()) -> list
         ChainStep(SelectRevision(), Stage.REVISION, after=Render),
         # Whatever came of those, the stored target is kept in repair.
         ChainStep(RecordTarget(), Stage.REVISION),
-        *(ChainStep(guard, Stage.REVISION) for guard in guards),
+        *(ChainStep(action, Stage.REVISION) for action in before_apply),
         ChainStep(RetryConflicts(), Stage.APPLY, after=RecordTarget),
         ChainStep(CreateNamespace(), Stage.APPLY, after=RecordTarget),
         ChainStep(Repair(), Stage.APPLY, after=RecordTarget),

@@ -1,7 +1,5 @@
 """What comes before the chain: finding the Instance's cluster, and checking that the inventory describes it."""
 
-from dataclasses import replace
-
 from trimtab.model.errors import Failure, MissingObject, Reason, first_few
 from trimtab.reconcile.operations.removal import wants_orphaning
 from trimtab.reconcile.request import Request
@@ -37,7 +35,7 @@ async def connect(request: Request) -> bool:
 
 
 async def load_inventory(request: Request) -> bool:
-    """Load the inventory. If it describes another cluster, begin a new installation, and return True."""
+    """Load the inventory, and begin a new installation if it describes another cluster. Returns whether it does."""
     state, instance = request.state, request.instance
     await state.load_inventory(instance)
     recorded, present = state.inventory_writer.cluster, state.cluster
@@ -51,7 +49,7 @@ async def load_inventory(request: Request) -> bool:
         )
     if recorded or present:
         state.record_cluster()
-        request.instance = replace(instance, control_cluster=state.cluster.control_cluster if state.cluster else "")
+        request.use_recorded_cluster()
     return moved
 
 

@@ -46,11 +46,11 @@ class Engine:
         plugins: Sequence[Action] = (),
         timer: Timer = lambda *_: None,
         *,
-        guards: Sequence[Action] = (),
+        before_apply: Sequence[Action] = (),
     ) -> None:
-        """`timer` is told how many seconds each Action took. `guards` run between choosing a target and applying it."""
+        """`timer` is told how many seconds each Action took. `before_apply` run once the target is recorded."""
         self.services = services
-        self._chain = Chain(steps(plugins, guards), timer)
+        self._chain = Chain(steps(plugins, before_apply), timer)
         self._builder = Builder()
         for step in self._chain.steps:
             step.action.configure(self._builder)

@@ -63,7 +63,7 @@ class Reconciler:
         state, request, before = self.state, self._request(instance), self._written
         report = request.report
         if instance.deleted_at or not (invalid or instance.spec.suspend):
-            await self._sync(request)
+            await self._connect_and_run_chain(request)
         elif invalid:
             state.render_task.stop()
             report.problems.append(invalid)
@@ -104,12 +104,12 @@ class Reconciler:
         services, account = self._services, self._services.account(instance.spec.service_account_name)
         if account != instance.spec.service_account_name:
             instance = replace(instance, spec=instance.spec.model_copy(update={"service_account_name": account}))
-        hear = self.state.server_warnings.add
-        client = replace(services.destination.client_for(instance), on_warning=hear)
-        control_client = replace(services.control_client(instance.owner.namespace, account), on_warning=hear)
+        on_warning = self.state.server_warnings.add
+        client = replace(services.destination.client_for(instance), on_warning=on_warning)
+        control_client = replace(services.control_client(instance.owner.namespace, account), on_warning=on_warning)
         return Request(instance, client, control_client, self.state, services, partial(self._write_ahead, instance))
 
-    async def _sync(self, request: Request) -> None:
+    async def _connect_and_run_chain(self, request: Request) -> None:
         started = time.monotonic()
         if not await self._reporting_errors(request, self._connect(request)):
             self.state.count_pass(failed=request.results.retry)
@@ -143,7 +143,8 @@ class Reconciler:
 
     async def _run_chain(self, request: Request) -> None:
         async with self.state.cluster_link.during_pass():
-            if await load_inventory(request):
+            is_new_installation = await load_inventory(request)
+            if is_new_installation:
                 # The status goes first, so that no restart finds the new inventory beside the old revisions.
                 await self._write_progress(request.instance, "installing anew")
             if request.instance.deleted_at:

@@ -50,6 +50,12 @@ class Request:
         self.client = replace(self.client, transport=target.transport, discovery=target.discovery, user=target.user)
         self._context = None
 
+    def use_recorded_cluster(self) -> None:
+        """Give `instance` the ID that marks its objects in the cluster that the state has recorded."""
+        cluster = self.state.cluster
+        self.instance = replace(self.instance, control_cluster=cluster.control_cluster if cluster else "")
+        self._context = None
+
     async def objects(self) -> AsyncIterator[Obj]:
         """The manifests of the target revision, hooks aside."""
         target = self.state.rollout.target

@@ -10,7 +10,7 @@ from trimtab.revisions.gates import Gate
 
 
 class Stage(Enum):
-    """The parts of the chain, in their order."""
+    """The parts of the chain. A pass goes through the first four in this order."""
 
     REVISION = auto()
     """Render the inputs, and choose the target."""
@@ -21,7 +21,7 @@ class Stage(Enum):
     FINISH = auto()
     """Act on how the revision has fared: record that, roll back, or prune."""
     DELETION = auto()
-    """Prepare a deletion. These Actions do nothing in other passes."""
+    """Prepare a deletion, and run its hooks. These Actions have only a `cleanup`, and stand where that is due."""
 
 
 @dataclass(frozen=True, slots=True)

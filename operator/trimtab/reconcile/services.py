@@ -28,6 +28,7 @@ class Services:
     stores: StoreProvider
     sources: SourceManager
     renderer: RenderPipeline
+    """The whole way from inputs to objects, of which a `Renderer` is one step."""
     remote_clusters: RemoteClusterPool
     shard: str | None = None
     require_account: bool = False

@@ -52,7 +52,7 @@ class InventoryEntry:
     adopted: bool = False
     """It existed before it was ours, so a rollback does not delete it."""
     condemned: bool = False
-    """Its deletion was approved."""
+    """Its deletion was approved. Code reads `deletion_approved`, as the stored name cannot change."""
     ended: Literal["", "Complete", "Failed"] = ""
     """How a Job ended, for when its TTL has removed it."""
     driver: Obj | None = None
@@ -61,6 +61,10 @@ class InventoryEntry:
     """While it is being recreated: how many the old object had."""
     orphans: str | None = None
     """While a StatefulSet is being recreated: the selector of the Pods that have to go before the new one comes."""
+
+    @property
+    def deletion_approved(self) -> bool:
+        return self.condemned
 
     def record_wanted(self, serial: int, order: tuple[int, int, int], content: str, prune: bool | None) -> None:
         """Note that a rollout is about to apply this content."""

@@ -65,8 +65,8 @@ async def test_lanes_go_in_order_and_a_key_only_moves_up(desk):
         ("b", Priority.NORMAL),
         ("a", Priority.BACKLOG),
     ]
-    for key, lane in [*asked, ("repair", Priority.URGENT)]:
-        desk.queue.add(key, lane)
+    for key, priority in [*asked, ("repair", Priority.URGENT)]:
+        desk.queue.add(key, priority)
     assert (desk.queue.depth, desk.begun) == (4, [])
     desk.queue.start()
     await desk.drain()

@@ -24,8 +24,8 @@ class PrepareDeletion(Action):
 
 async def _load_last_revision(request: Request) -> None:
     """Load the revision that was applied, or else tried. Only hooks need it, so the deletion goes on without."""
-    state, rollout = request.state, request.state.inventory_writer.rollout
-    entry = state.history.with_digest(state.inventory_writer.applied or (rollout.digest if rollout else None))
+    state, last = request.state, request.state.inventory_writer.rollout
+    entry = state.history.with_digest(state.inventory_writer.applied or (last.digest if last else None))
     if entry is None:
         state.rollout.clear()
         return

@@ -86,7 +86,7 @@ async def _open_local_api(
             observer.on_planned(reconciler)
 
     def make_engine(local_api: LocalAPI) -> Engine:
-        return Engine(_served_by(local_api, services, request.owner), plugins, guards=[WaitForRender(planned)])
+        return Engine(_served_by(local_api, services, request.owner), plugins, before_apply=[WaitForRender(planned)])
 
     local_api = LocalAPI(make_engine, request, expected, manager)
     with contextlib.closing(manager):

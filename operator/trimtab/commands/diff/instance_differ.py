@@ -40,7 +40,7 @@ class InstanceDiffer:
     def __init__(self, dry_run: DryRunSession, pending: PendingChanges) -> None:
         self._dry_run, self._pending = dry_run, pending
         self._context, self._client, self._spec = dry_run.context, dry_run.client, dry_run.instance.spec
-        self._changes = InstanceDiff(dry_run.instance.owner.ref)
+        self._result = InstanceDiff(dry_run.instance.owner.ref)
         self._earlier: dict[Ref, Obj] = {}
 
     async def diff(self) -> InstanceDiff:
@@ -50,11 +50,11 @@ class InstanceDiffer:
             self._pending.masker.merge(earlier.manifests.masker)
             self._earlier = await self._dry_run.manifests(earlier)
         before, after = await diff_rollout_hooks(self._dry_run)
-        self._changes.differences = [*before, *await self._namespace(), *await self._diff_objects(), *after]
+        self._result.differences = [*before, *await self._namespace(), *await self._diff_objects(), *after]
         pruned = await diff_pruning(self._dry_run, local=self._pending.local)
-        self._changes.differences += pruned.differences
-        self._changes.failures = sorted([*self._changes.failures, *pruned.failures], key=str)
-        return self._changes
+        self._result.differences += pruned.differences
+        self._result.failures = sorted([*self._result.failures, *pruned.failures], key=str)
+        return self._result
 
     async def _diff_objects(self) -> list[ObjectDiff]:
         target, found = self._context.target, list[ObjectDiff]()
@@ -106,7 +106,7 @@ class InstanceDiffer:
     async def _note_additions(self, desired: DesiredObject) -> None:
         if added := await additions_to(self._context, desired, self._pending.masker):
             fields = ", ".join(f"{each.path} ({each.manager})" for each in added)
-            self._changes.notes.append(f"{desired.ref} has fields that were added by hand and are left alone: {fields}")
+            self._result.notes.append(f"{desired.ref} has fields that were added by hand and are left alone: {fields}")
 
     async def _diff_from_response(
         self, desired: DesiredObject, verb: Verb, finding: DriftFinding | None
@@ -178,7 +178,7 @@ class InstanceDiffer:
             else await self._context.backend(entry).detect_drift(desired, entry, thorough=False)
         )
         if finding and finding.is_drift and policy == "Report":
-            self._changes.notes.append(f"{desired.ref} has drifted, which driftPolicy Report leaves as it is.")
+            self._result.notes.append(f"{desired.ref} has drifted, which driftPolicy Report leaves as it is.")
         return finding if policy == "Repair" else None
 
     async def _diff_after_failure(
@@ -190,7 +190,7 @@ class InstanceDiffer:
             cause = "its CRD comes first" if self._awaits_crd(desired) else message.partition(". ")[0]
             exists = bool(self._client.before.get(desired.ref))
             return await self._diff_by_manifests(desired, exists=exists, note=f"no dry run: {cause}")
-        self._changes.failures.append(Failure(failure.reason, message, subject=desired.ref))
+        self._result.failures.append(Failure(failure.reason, message, subject=desired.ref))
         return ObjectDiff(DiffAction.CONFLICT if conflict else DiffAction.REFUSED, desired.ref, note=message)
 
     def _awaits_crd(self, desired: DesiredObject) -> bool:

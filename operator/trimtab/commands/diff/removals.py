@@ -48,7 +48,7 @@ async def _find_candidates(context: SyncContext, collector: GarbageCollector, lo
     context.sync_state.set_stale(context.sync_state.stale - kept_here)
     await collector.find_candidates()
     for ref in kept_here:
-        collector.candidates[ref] = PruneCandidate(ours=True, protected=entries[ref].prune is False or ref == own)
+        collector.add_candidate(ref, PruneCandidate(ours=True, protected=entries[ref].prune is False or ref == own))
 
 
 def _failures(context: SyncContext) -> list[Failure]:

@@ -1,7 +1,7 @@
 """Does for the Instances and providers of a run what an API server would: admits them, and knows whose each is."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from trimtab.commands.local.expected_tree import ExpectedTree
 from trimtab.commands.local.manager import LocalManager
@@ -58,6 +58,9 @@ class LocalAPI:
                 LocalRecord.load(owner, inventory.local) if inventory and inventory.local else None
             )
         return None if owner.ref in self.manager.removed else self._stored[owner.ref]
+
+    def record_read_from_cluster(self, refs: Iterable[Ref]) -> None:
+        self.read_from_cluster.update(refs)
 
     def was_declared_by(self, parent: Owner, ref: Ref) -> bool:
         return (parent, ref) in self._declared

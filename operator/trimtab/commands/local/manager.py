@@ -23,8 +23,8 @@ class LocalManager:
         self.changes: dict[Change, None] = {}
         """Each once, in order."""
         self.pass_ended = asyncio.Event()
-        """A pass has ended."""
-        self.listeners: set[Callable[[Ref], None]] = set()
+        """It is set at the end of each pass, and cleared by whoever waits for the next."""
+        self._listeners: set[Callable[[Ref], None]] = set()
         self._observer = observer
         self._queue = WorkQueue(self._reconcile, _CONCURRENT_PASSES)
         self._queue.start()
@@ -70,6 +70,16 @@ class LocalManager:
     def subscribe(self, ref: Ref, parent: Owner) -> None:
         """Wake `parent`, which has it among its objects, whenever it changes."""
         self._parents[ref].add(parent)
+
+    def add_listener(self, listener: Callable[[Ref], None]) -> None:
+        """Have it told of each runnable that changes or goes. Adding it again does nothing."""
+        self._listeners.add(listener)
+
+    def remove_listener(self, listener: Callable[[Ref], None]) -> None:
+        self._listeners.discard(listener)
+
+    def has_listener(self, listener: Callable[[Ref], None]) -> bool:
+        return listener in self._listeners
 
     def wake(self, owner: Owner, *, urgent: bool = False) -> None:
         """Queue a pass for the owner.
@@ -126,5 +136,5 @@ class LocalManager:
         for parent in self._parents[ref]:
             if parent.ref != ref and (reconciler := self.reconciler(parent.ref)):
                 reconciler.mark_dirty(ref)
-        for listener in list(self.listeners):
+        for listener in list(self._listeners):
             listener(ref)

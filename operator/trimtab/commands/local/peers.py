@@ -19,8 +19,8 @@ class LocalPeerIndex(PeerIndex):
         return (reconciler.status.awaits_handover or []) if reconciler else []
 
     async def _load(self, owner: Owner, holder: Owner | None) -> None:
-        if self._update not in self._manager.listeners:
-            self._manager.listeners.add(self._update)
+        if not self._manager.has_listener(self._update):
+            self._manager.add_listener(self._update)
             for ref in self._manager.runnables:
                 self._update(ref)
         self._update(owner.ref)

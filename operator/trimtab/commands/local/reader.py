@@ -23,13 +23,13 @@ class LocalReader(WatchingReader):
 
     def close(self) -> None:
         super().close()
-        self._manager.listeners.discard(self._on_local_change)
+        self._manager.remove_listener(self._on_local_change)
 
     async def _read(self, about: Ref, api_version: str | None, selector: str) -> list[Obj]:
         if about.group_kind not in TRIMTAB_KINDS:
             return await super()._read(about, api_version, selector)
         self._asked.add(about)
-        self._manager.listeners.add(self._on_local_change)
+        self._manager.add_listener(self._on_local_change)
         own = self._read_local(about)
         if about.name and own:
             return list(own.values())
@@ -51,7 +51,7 @@ class LocalReader(WatchingReader):
         """An operator's matching objects, or else an Instance as the last run of another set left it."""
         served = about.group_kind in (await self._services.destination.capabilities()).namespaced
         found = {Ref.of(obj): obj for obj in (await super()._read(about, api_version, selector) if served else ())}
-        self._local_api.read_from_cluster.update(found)
+        self._local_api.record_read_from_cluster(found)
         if not found and about.name and about.group_kind == kinds.INSTANCE:
             record = await self._local_api.record(owner_of(about))
             return {about: record.stored.obj | {"status": record.stored.status.dump()}} if record else {}

@@ -30,7 +30,7 @@ class LocalReconciler(Runnable):
         """Of the last pass."""
         self.store_failure: Failure | None = None
         """Why its state cannot be read or written."""
-        self._reconciler = engine.open(instance.owner, record.stored.status, self._publish, self.wake)
+        self._reconciler = engine.open(instance.owner, record.stored.status, self._write_status, self.wake)
         self.state = self._reconciler.state
         self._retry_annotations = _hook_retry_annotations(record.stored.status)
         self._opened = self._observed = False
@@ -153,7 +153,7 @@ class LocalReconciler(Runnable):
                 raise StaleInventory
             self._opened = True
 
-    async def _publish(self, status: Status) -> None:
+    async def _write_status(self, status: Status) -> None:
         """Store the status, unless it only says that a Ready holder is looking at its nested Instances again."""
         stored = self.record.stored.status
         if (stored.phase, status.phase) != ("Ready", "Reconciling") or stored.history != status.history:

@@ -35,7 +35,7 @@ def _program(command: str, info: Any) -> str:
 
 
 _Data = Annotated[bytes, BeforeValidator(_decoded)]
-_File = Annotated[str, AfterValidator(_in_directory)]
+_FilePath = Annotated[str, AfterValidator(_in_directory)]
 
 
 class _KubeconfigModel(BaseModel):
@@ -63,7 +63,7 @@ class ClusterEntry(_KubeconfigModel):
     """A kubeconfig's `cluster`."""
 
     server: str = ""
-    certificate_authority: _File = ""
+    certificate_authority: _FilePath = ""
     certificate_authority_data: _Data = b""
     insecure_skip_tls_verify: bool = False
     tls_server_name: str = ""
@@ -102,12 +102,12 @@ class UserEntry(_KubeconfigModel):
     """A kubeconfig's `user`."""
 
     token: str = ""
-    token_file: _File = Field("", alias="tokenFile")
+    token_file: _FilePath = Field("", alias="tokenFile")
     username: str = ""
     password: str = ""
-    client_certificate: _File = ""
+    client_certificate: _FilePath = ""
     client_certificate_data: _Data = b""
-    client_key: _File = ""
+    client_key: _FilePath = ""
     client_key_data: _Data = b""
     as_user: str = Field("", alias="as")
     as_uid: str = ""

@@ -10,7 +10,7 @@ from trimtab.model.api.selector import matches_selector
 from trimtab.model.errors import Reason
 from trimtab.model.identity import Obj, Ref, group_of, labels_of
 
-_Key = tuple[Ref, str | None, str]
+_ReadKey = tuple[Ref, str | None, str]
 
 
 @dataclass
@@ -36,8 +36,8 @@ class WatchingReader:
         self._client = client
         self._watch_subscriptions = watch_subscriptions
         self._wake = wake
-        self._reads: dict[_Key, _CachedRead] = {}
-        self._used: set[_Key] = set()
+        self._reads: dict[_ReadKey, _CachedRead] = {}
+        self._used: set[_ReadKey] = set()
 
     def begin(self, client: Client) -> None:
         """Start a round of reads."""
@@ -82,7 +82,7 @@ class WatchingReader:
         resource = discovery.cached_resource(ref.group_kind)
         return ref._replace(namespace="") if resource and not resource.namespaced else ref
 
-    def _cache_entry(self, key: _Key) -> _CachedRead:
+    def _cache_entry(self, key: _ReadKey) -> _CachedRead:
         self._used.add(key)
         if key not in self._reads:
             self._reads[key] = _CachedRead(Subscription(key[0], lambda obj: self._on_change(key, obj)))
@@ -102,7 +102,7 @@ class WatchingReader:
             obj["metadata"].pop("managedFields", None)
         return sorted(found, key=Ref.of)
 
-    def _on_change(self, key: _Key, obj: Obj | None) -> None:
+    def _on_change(self, key: _ReadKey, obj: Obj | None) -> None:
         read = self._reads.get(key)
         if read and (
             obj is None or read.refs is None or Ref.of(obj) in read.refs or matches_selector(key[2], labels_of(obj))

@@ -7,7 +7,7 @@ from trimtab.model.graph import reachable
 from trimtab.model.identity import Ref
 
 
-class _Waiter(NamedTuple):
+class _WaitingInstance(NamedTuple):
     """An Instance that waits for a dependency."""
 
     dependencies: Set[Ref]
@@ -19,10 +19,10 @@ class WaitGraph:
     """The dependencies of the Instances that wait for one. It knows nothing of other shards' Instances."""
 
     def __init__(self) -> None:
-        self._waiters: dict[Ref, _Waiter] = {}
+        self._waiters: dict[Ref, _WaitingInstance] = {}
 
     def add(self, instance: Ref, dependencies: Set[Ref], waiting_blocker: Ref | None) -> None:
-        self._waiters[instance] = _Waiter(dependencies, waiting_blocker)
+        self._waiters[instance] = _WaitingInstance(dependencies, waiting_blocker)
 
     def remove(self, instance: Ref) -> None:
         self._waiters.pop(instance, None)

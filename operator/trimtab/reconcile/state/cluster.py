@@ -38,11 +38,11 @@ class ClusterLink:
         """When the connection was made, in seconds since the epoch. It is 0 without one."""
         return self._connection.since if self._connection else 0
 
-    def confirm_answers_since(self, moment: float) -> bool:
+    def confirm_answers_since(self, since: float) -> bool:
         """Whether the cluster has answered since that time. If not, it is asked now, and the caller looks again."""
-        if self._connection is None or self._connection.transport.answered_at >= moment:
+        if self._connection is None or self._connection.transport.answered_at >= since:
             return True
-        self._connection.transport.doubted.set()
+        self._connection.transport.doubt()
         return False
 
     async def follow(self, namespace: str, secret_ref: ClusterSecretRef, client: Client) -> RemoteConnection | None:

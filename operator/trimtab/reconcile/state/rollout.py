@@ -28,7 +28,10 @@ class SyncKey(NamedTuple):
 
 
 class RolloutState:
-    """The target revision as it is held in memory, with the sync state of its objects."""
+    """The target revision as it is held in memory, with the sync state of its objects.
+
+    None of it is stored. What has to survive a restart, such as which hooks have run, is the inventory's `Rollout`.
+    """
 
     _entry: HistoryEntry | None
     _labels: Mapping[str, str]

@@ -1,7 +1,7 @@
 """One check of an Instance's inputs: whether they have changed, and their render if they have."""
 
 import time
-from collections.abc import Set
+from collections.abc import Callable, Set
 from dataclasses import dataclass, field
 
 from trimtab.model.api.status import FurtherSourceStatus, HistoryEntry, ReadFiles, SourceStatus
@@ -74,8 +74,8 @@ class InputCheck:
     """Render even if no input has changed."""
     failed_reads: Children | None
     """What the children read of the revision that was rolled back, if that is known."""
-    same_files: set[tuple[str, str]]
-    """The set that the gates of held dependencies consult. The check brings it up to date."""
+    record_same_files: Callable[[Set[tuple[str, str]]], None]
+    """Is told which held dependencies the commit leaves as they were, before their gates are asked."""
 
     async def run(self, result: RenderResult) -> None:
         """Fill in `result`, so that it holds what is known even if this raises."""
@@ -131,8 +131,7 @@ class InputCheck:
         files = [gate.reads for gate in self.request.gates if isinstance(gate, HeldCommitGate) and gate.reads]
         commit = (self._prepared.source and self._prepared.source.digest) or ""
         same = {(commit, each.digest) for each in files if await self.comparer.has_same_files(each)}
-        self.same_files.clear()
-        self.same_files.update(same)
+        self.record_same_files(same)
 
     async def _look_ahead(self, result: RenderResult) -> None:
         """Find out which objects the inputs declare. The dependency that holds them back may be waiting for one."""

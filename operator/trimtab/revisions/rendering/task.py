@@ -213,7 +213,7 @@ class RenderTask:
             previous=self._result,
             forced=self._forced,
             failed_reads=self._failed_reads,
-            same_files=self._same_files,
+            record_same_files=self._record_same_files,
         )
         try:
             await check.run(result)
@@ -228,6 +228,11 @@ class RenderTask:
             # Only a source's move can bring news now, and finding that out takes no pass.
             self._follower.keep_polling(prepared)
             result.next_check_at = None
+
+    def _record_same_files(self, same: Set[tuple[str, str]]) -> None:
+        # In place, because the gates of the pass that started this check hold the set.
+        self._same_files.clear()
+        self._same_files.update(same)
 
     def _on_source_moved(self) -> None:
         self._source_moved = True

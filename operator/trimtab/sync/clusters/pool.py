@@ -31,12 +31,12 @@ class RemoteClusterPool:
         key = credentials_key(kube_context)
         if key not in self._remotes:
             self._remotes[key] = RemoteCluster(kube_context, self._home.cluster.transport, self._destination_of)
-        self._remotes[key].listeners.add(listener)
+        self._remotes[key].add_listener(listener)
         return self._remotes[key]
 
     def release(self, remote: RemoteCluster, listener: Callable[[], None]) -> None:
-        remote.listeners.discard(listener)
-        if not remote.listeners:
+        remote.remove_listener(listener)
+        if not remote.has_listeners:
             asyncio.get_running_loop().call_later(_LINGER_SECONDS, self._close_if_unused, remote)
 
     async def control_id_for(self, uid: str) -> str:
@@ -61,6 +61,6 @@ class RemoteClusterPool:
         return Destination(cluster, self._home.tracker.for_cluster(cluster), self._home.scheme)
 
     def _close_if_unused(self, remote: RemoteCluster) -> None:
-        if not remote.listeners:
+        if not remote.has_listeners:
             self._remotes = {key: each for key, each in self._remotes.items() if each is not remote}
             remote.task.cancel()

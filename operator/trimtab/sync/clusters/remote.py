@@ -54,14 +54,24 @@ class RemoteCluster:
         self.server = kube_context.server
         self.connection: RemoteConnection | None = None
         self.failure: Failure | None = None
-        self.listeners: set[Callable[[], None]] = set()
-        """They are called when `connection` or `failure` changes."""
+        self._listeners: set[Callable[[], None]] = set()
         self._authenticator = Authenticator(kube_context, plugin_seconds=_PLUGIN_SECONDS)
         self._has_plugin = kube_context.user.exec is not None
         self._control, self._destination_of = control, destination_of
         self._passes: dict[asyncio.Timeout, Callable[[], None]] = {}
         # It serves all tenants, and outlives the pass that starts it.
         self.task = asyncio.create_task(self._run(), name=f"cluster {self.server}", context=contextvars.Context())
+
+    @property
+    def has_listeners(self) -> bool:
+        return bool(self._listeners)
+
+    def add_listener(self, listener: Callable[[], None]) -> None:
+        """Have it called when `connection` or `failure` changes."""
+        self._listeners.add(listener)
+
+    def remove_listener(self, listener: Callable[[], None]) -> None:
+        self._listeners.discard(listener)
 
     @asynccontextmanager
     async def during_pass(self, connection: RemoteConnection) -> AsyncIterator[None]:
@@ -105,7 +115,7 @@ class RemoteCluster:
         """Return when the server has another history than before, and raise when it does not answer."""
         while True:
             await _until_doubted(transport, uid)
-            transport.doubted.clear()
+            transport.clear_doubt()
             identity = await identify(transport)
             if identity.uid != uid or transport.history_lost:
                 return
@@ -119,7 +129,7 @@ class RemoteCluster:
         self.connection, self.failure = connection, failure
         while connection is None and self._passes:
             self._passes.popitem()[0].reschedule(0)
-        for listener in list(self.listeners):
+        for listener in list(self._listeners):
             listener()
 
     def _give_back_workers(self) -> None:
@@ -152,7 +162,7 @@ async def _until_doubted(transport: RemoteTransport, uid: str) -> None:
                 pass
         except Exception as error:
             log.debug("a heartbeat failed: %r", error)
-        transport.doubted.set()
+        transport.doubt()
 
     beating = asyncio.create_task(beat())
     try:

@@ -46,6 +46,13 @@ class RemoteTransport(Transport):
         """Whether a request has been waiting for a while."""
         return bool(self._slow)
 
+    def doubt(self) -> None:
+        """Have the cluster asked at once whether it is still there, and still the same."""
+        self.doubted.set()
+
+    def clear_doubt(self) -> None:
+        self.doubted.clear()
+
     async def request(self, method: str, path: str, **options: Any) -> Obj:
         token, sent_at = object(), time.time()
         timer = asyncio.get_running_loop().call_later(_SLOW_SECONDS, self._note_slow, token)
@@ -76,14 +83,14 @@ class RemoteTransport(Transport):
         else:
             await self.request("GET", _VERSION)
             return
-        self.doubted.set()
+        self.doubt()
         raise ClusterUnreachable(message) from None
 
     async def _check_may_write(self) -> None:
         await self._control._check_may_write()
 
     def _unreachable(self, method: str, error: Exception) -> ApiError:
-        self.doubted.set()
+        self.doubt()
         return ClusterUnreachable(super()._unreachable(method, error).message)
 
     def _note_slow(self, token: object) -> None:
@@ -92,4 +99,4 @@ class RemoteTransport(Transport):
 
     def _note_history_lost(self, _: str) -> None:
         self.history_lost = True
-        self.doubted.set()
+        self.doubt()

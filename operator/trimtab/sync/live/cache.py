@@ -50,6 +50,21 @@ class OwnedObjects:
             self.gone[ref] = last
             self.listener(ref, True)
 
+    def drop_silently(self, ref: Ref) -> None:
+        """Forget an object whose watch has been closed. That says nothing about the object."""
+        self.present.pop(ref, None)
+
+    def forget_gone(self, ref: Ref) -> None:
+        self.gone.pop(ref, None)
+
+    def listen(self, listener: Callable[[Ref, bool], None]) -> None:
+        """Have it told of each change, and of whether that was an edit or a deletion."""
+        self.listener = listener
+
+    def stop_listening(self) -> None:
+        self.listener = None
+        self.gone.clear()
+
 
 class LiveCache:
     """One owner's view of its live objects. An object is *dirty* from when it changes until a pass takes it."""
@@ -68,7 +83,7 @@ class LiveCache:
         self._unwatched: dict[Ref, ObservedObject] = {}
         self._subscriptions: dict[Ref, dict[Ref, Subscription]] = {}
         self._signals: Counter[Ref] = Counter()
-        owned.listener = self._changed
+        owned.listen(self._changed)
 
     @contextmanager
     def during_pass(self) -> Iterator[None]:
@@ -155,7 +170,7 @@ class LiveCache:
 
     def forget(self, ref: Ref) -> None:
         self.unsubscribe(ref)
-        self.owned.gone.pop(ref, None)
+        self.owned.forget_gone(ref)
 
     def keep_kinds(self, kinds: Collection[GroupKind]) -> None:
         self._watches = {key: watch for key, watch in self._watches.items() if key[0] in kinds}
@@ -165,8 +180,7 @@ class LiveCache:
         for ref in list(self._subscriptions):
             self.unsubscribe(ref)
         self.keep_kinds(())
-        self.owned.listener = None
-        self.owned.gone.clear()
+        self.owned.stop_listening()
 
     def _signal(self, ref: Ref) -> None:
         self._signals[ref] += 1

@@ -92,5 +92,5 @@ class _TrackerHandler:
 
     def closed(self) -> None:
         for ref, owned in self._owned_by_ref.items():
-            owned.present.pop(ref, None)
+            owned.drop_silently(ref)
             self._tracker._drop_if_unused(owned)

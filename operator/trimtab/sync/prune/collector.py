@@ -52,7 +52,7 @@ class GarbageCollector:
     def unapproved_deletions(self) -> list[Ref]:
         """What is to be deleted, less what has been approved."""
         entries = self._context.inventory_writer.entries
-        return [ref for ref in self.with_final_verdict(PruneVerdict.DELETE) if not entries[ref].condemned]
+        return [ref for ref in self.with_final_verdict(PruneVerdict.DELETE) if not entries[ref].deletion_approved]
 
     async def foresee(self, conditions: Callable[[InventoryEntry], PruneConditions]) -> list[ForeseenRemoval]:
         """What `collect` would do with each candidate, in its order. It writes nothing."""
@@ -64,8 +64,8 @@ class GarbageCollector:
             if final_verdict(candidate, self._policy) is PruneVerdict.DELETE and await self._is_shared(ref):
                 candidate = candidate._replace(shared=True)
             goes = final_verdict(candidate, self._policy) is PruneVerdict.DELETE
-            claims = await self._lost_claims(entry) if goes else []
-            foreseen.append(ForeseenRemoval(ref, candidate, self._policy, conditions(entry), claims))
+            volume_claims = await self._lost_volume_claims(entry) if goes else []
+            foreseen.append(ForeseenRemoval(ref, candidate, self._policy, conditions(entry), volume_claims))
         return foreseen
 
     async def find_candidates(self) -> None:
@@ -81,6 +81,10 @@ class GarbageCollector:
             self.claims = await context.peers.claims(ours)
         for ref in self._containers_of_kept() & self.candidates.keys():
             self.candidates[ref] = self.candidates[ref]._replace(protected=True, prune_enabled=False)
+
+    def add_candidate(self, ref: Ref, candidate: PruneCandidate) -> None:
+        """Take the facts about an object that `find_candidates` cannot look at."""
+        self.candidates[ref] = candidate
 
     async def collect(self, conditions: Callable[[InventoryEntry], PruneConditions]) -> None:
         """Carry out the verdicts, in reverse order of applying. Each step waits until the one before has gone."""
@@ -122,7 +126,7 @@ class GarbageCollector:
             heir = heir._replace(takes_it=False)
         return conditions._replace(heir=heir, tree_rendered=not self.claims.unrendered or self._is_terminating(ref))
 
-    async def _lost_claims(self, entry: InventoryEntry) -> list[Ref]:
+    async def _lost_volume_claims(self, entry: InventoryEntry) -> list[Ref]:
         """The volume claims that Kubernetes deletes along with the object, because nothing detaches them."""
         claims = await self._cascade.owned_claims(entry.ref, entry.uid) if entry.uid and not entry.driver else []
         unkept = (Ref.of(each) for each in claims if not has_keep_annotation(annotations_of(each)))

@@ -52,5 +52,5 @@ class PruneGuards:
 
     def conditions_for(self, entry: InventoryEntry) -> PruneConditions:
         return PruneConditions(
-            self.settled, self.unhealthy_rollout <= entry.wanted, self.mass_deletion, entry.condemned
+            self.settled, self.unhealthy_rollout <= entry.wanted, self.mass_deletion, entry.deletion_approved
         )

@@ -47,7 +47,7 @@ class ForeseenRemoval(NamedTuple):
     candidate: PruneCandidate
     policy: PrunePolicy
     conditions: PruneConditions
-    lost_claims: Sequence[Ref] = ()
+    lost_volume_claims: Sequence[Ref] = ()
     """The volume claims that Kubernetes would delete along with it."""
 
 

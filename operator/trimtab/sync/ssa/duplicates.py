@@ -9,7 +9,7 @@ from trimtab.model.identity import Obj, group_of
 from trimtab.sync.managed_fields.field_sets import FieldSetPath
 from trimtab.sync.managed_fields.manifest_fields import value_at
 
-_Key = Callable[[Obj], bytes]
+_KeyFunction = Callable[[Obj], bytes]
 
 _POD_SPECS = (
     ("f:spec",),
@@ -41,14 +41,14 @@ def restore_duplicates(planned: Obj, body: Obj) -> None:
             elements[:] = [*wanted, *(each for each in elements if key(each) not in ours)]
 
 
-def _duplicated(body: Obj) -> Iterator[tuple[FieldSetPath, _Key]]:
+def _duplicated(body: Obj) -> Iterator[tuple[FieldSetPath, _KeyFunction]]:
     for path, key in _keyed_lists(body):
         elements = _mappings(value_at(body, path))
         if len(elements) > 1 and len(set(map(key, elements))) < len(elements):
             yield path, key
 
 
-def _keyed_lists(body: Obj) -> Iterator[tuple[FieldSetPath, _Key]]:
+def _keyed_lists(body: Obj) -> Iterator[tuple[FieldSetPath, _KeyFunction]]:
     if kinds.is_custom(group_of(body["apiVersion"])):
         return
     if body["kind"] == "ServiceAccount":
