@@ -313,7 +313,7 @@ spec:
           status:
             default:
               observedGeneration: -1
-            description: The inputs as of the last good look.
+            description: The inputs that the last successful poll found.
             properties:
               conditions:
                 description: The state, in the form that `kubectl wait` and kstatus read.

@@ -50,7 +50,7 @@ spec:
             properties:
               approval:
                 default: Automatic
-                description: With `Manual`, a changed render is only planned until it is approved.
+                description: With `Manual`, each new revision waits for `trimtab approve`.
                 enum:
                 - Automatic
                 - Manual
@@ -160,10 +160,10 @@ spec:
                   type: string
                 type: array
               configMap:
-                description: A flat directory in a ConfigMap.
+                description: A ConfigMap whose keys are the files to render.
                 properties:
                   name:
-                    description: A ConfigMap in the same namespace. Each key is a file of a flat directory.
+                    description: A ConfigMap in the same namespace. Each of its keys is read as a file.
                     maxLength: 253
                     minLength: 1
                     pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
@@ -229,7 +229,7 @@ spec:
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       type: string
                     ready:
-                      description: CEL over `self` that replaces the usual health rule.
+                      description: A CEL expression that is true if the object, `self`, is ready. It replaces the usual health rule.
                       minLength: 1
                       type: string
                   required:
@@ -237,7 +237,7 @@ spec:
                   type: object
                 type: array
               dialect:
-                description: The tool whose annotations and habits the source was written for. The default is `Trimtab`.
+                description: The tool that the source was written for. Trimtab then honours that tool's annotations. The default is `Trimtab`.
                 enum:
                 - Trimtab
                 - Flux
@@ -253,7 +253,7 @@ spec:
                 type: string
               force:
                 default: false
-                description: Delete and recreate an object whose update is refused because a field is immutable. Never for data.
+                description: Delete and recreate an object if an immutable field changes. Objects that hold data are not recreated.
                 type: boolean
               git:
                 description: A directory in a Git repository.
@@ -335,27 +335,27 @@ spec:
                   description: The health rule for a kind or an API group.
                   properties:
                     current:
-                      description: 'CEL over `self`: the object is healthy. Tried last.'
+                      description: A CEL expression that is true if the object, `self`, is healthy. It is tried last.
                       minLength: 1
                       type: string
                     failed:
-                      description: 'CEL over `self`: the object has failed. Tried second.'
+                      description: A CEL expression that is true if the object has failed. It is tried second.
                       minLength: 1
                       type: string
                     group:
                       default: ""
-                      description: The API group; the empty string is the core group. `*.example.com` is every group that ends so.
+                      description: The API group; the empty string is the core group. `*.example.com` matches every group with that ending.
                       type: string
                     inProgress:
-                      description: 'CEL over `self`: the object is not healthy yet. Tried first.'
+                      description: A CEL expression that is true if the object is not healthy yet. It is tried first.
                       minLength: 1
                       type: string
                     kind:
-                      description: The kind. Without it, the whole group; an exact kind wins.
+                      description: The kind. Without it, the rule covers each kind of the group that has no rule of its own.
                       minLength: 1
                       type: string
                     message:
-                      description: 'What to say of an object that is not healthy: CEL over `self` that gives a string, or plain text.'
+                      description: The message for an object that is not healthy, as plain text or as a CEL expression.
                       minLength: 1
                       type: string
                   required:
@@ -364,7 +364,7 @@ spec:
                 type: array
               historyLimit:
                 default: 3
-                description: Past revisions to keep, beside the target, the last healthy one and one that awaits approval.
+                description: How many past revisions to keep. The current one, the last healthy one and one that awaits approval are kept in any case.
                 maximum: 100
                 minimum: 0
                 type: integer
@@ -433,7 +433,7 @@ spec:
                 type: array
               inputStrategy:
                 default: Flatten
-                description: '`Flatten` concatenates the lists of inputs; `Permute` takes their product.'
+                description: '`Flatten` joins the lists of inputs into one. `Permute` makes every combination of their entries.'
                 enum:
                 - Flatten
                 - Permute
@@ -504,7 +504,7 @@ spec:
                 type: array
               interval:
                 default: 5m
-                description: How often a source that can move is checked.
+                description: How often the source is checked for a new commit or version.
                 maxLength: 32
                 pattern: ^([0-9]+(\.[0-9]+)?(ns|us|µs|ms|s|m|h))+$
                 type: string
@@ -666,7 +666,7 @@ spec:
                 type: integer
               prunePolicy:
                 default: Guarded
-                description: '`Guarded` waits for successors and holds mass deletions; `Always` does neither; `Never` retains everything.'
+                description: When to delete objects that are no longer rendered. `Guarded` waits until what changed is healthy, and asks for approval of a large deletion. `Always` does neither. `Never` leaves the objects in the cluster.
                 enum:
                 - Guarded
                 - Always
@@ -714,11 +714,11 @@ spec:
                     type: array
                   maxFailed:
                     default: 0
-                    description: How many members may fail or be unreachable before the rollout stops.
+                    description: How many nested Instances may fail or be unreachable before the rollout stops.
                     minimum: 0
                     type: integer
                   maxParallel:
-                    description: 'How many members may be updated and not yet healthy at once: a number, or a percentage of all. Default: all.'
+                    description: 'How many nested Instances may be updated and not yet healthy at once, as a number or a percentage. Default: all.'
                     minimum: 1
                     pattern: ^(100|[1-9][0-9]?)%$
                     x-kubernetes-int-or-string: true
@@ -741,7 +741,7 @@ spec:
                 description: Variables for `${VAR}` in a directory's objects.
                 type: object
               substituteFrom:
-                description: More variables, from ConfigMaps and Secrets. `substitute` wins.
+                description: More variables, from ConfigMaps and Secrets. `substitute` overrides them.
                 items:
                   description: A ConfigMap or Secret whose keys are variables.
                   properties:
@@ -794,7 +794,7 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               valuesFiles:
-                description: Values from files, merged in order. `valuesFrom` and `values` win.
+                description: Values from files, merged in order. `valuesFrom` and `values` override them.
                 items:
                   description: A file of values.
                   properties:
@@ -843,7 +843,7 @@ spec:
                 maxItems: 10000
                 type: array
               valuesFrom:
-                description: Values from ConfigMaps and Secrets, merged in order. `values` wins.
+                description: Values from ConfigMaps and Secrets, merged in order. `values` overrides them.
                 items:
                   description: A key of a ConfigMap or Secret that holds values.
                   properties:
@@ -878,12 +878,12 @@ spec:
                   type: object
                 type: array
               versionLabel:
-                description: The version label's value where the source has no version of its own.
+                description: The version that the objects are labelled with, if the source has no version of its own.
                 minLength: 1
                 type: string
               wait:
                 default: true
-                description: With false, Ready needs no health. Waves, `depends-on` and hooks still wait.
+                description: If false, the Instance is Ready without waiting for health. Waves, `depends-on` and hooks still wait.
                 type: boolean
               windows:
                 description: When a new revision may start. Repairs and rollbacks go on at any time.
@@ -931,7 +931,7 @@ spec:
             description: What the operator last saw and did.
             properties:
               awaitsHandover:
-                description: The first 20 Instances that have to get a change before it, or one nested in it, can take an object.
+                description: The first 20 Instances that still have to give up an object which this Instance or a nested one declares.
                 items:
                   type: string
                 type: array
@@ -1092,7 +1092,7 @@ spec:
                         type: object
                       type: array
                     generation:
-                      description: Its generation label.
+                      description: The generation that its objects are labelled with.
                       type: integer
                     inputs:
                       description: The digest of everything that it was last rendered from.
@@ -1101,7 +1101,7 @@ spec:
                       description: Why it was rolled back.
                       type: string
                     outcome:
-                      description: How it fared.
+                      description: What became of the revision.
                       enum:
                       - AwaitingApproval
                       - Progressing
@@ -1162,7 +1162,7 @@ spec:
                         type: string
                       type: array
                     version:
-                      description: Its version label.
+                      description: The version that its objects are labelled with.
                       type: string
                   required:
                   - revision
@@ -1173,10 +1173,10 @@ spec:
                   type: object
                 type: array
               inventory:
-                description: What the Instance holds.
+                description: A summary of the objects that the Instance manages.
                 properties:
                   borrowed:
-                    description: How many objects it declares, and uses as they are because they are not its own.
+                    description: How many of the declared objects existed already, and are used without being managed.
                     type: integer
                   kinds:
                     description: Every kind in the inventory.
@@ -1200,7 +1200,7 @@ spec:
                 description: The last value of `trimtab.dev/render-at` that was acted on.
                 type: string
               lastReconciled:
-                description: The last pass that changed something or was asked for.
+                description: When a reconciliation last changed something, or ran on request.
                 type: string
               observedGeneration:
                 description: The generation that this status describes.
@@ -1216,7 +1216,7 @@ spec:
                 - Unknown
                 type: string
               plan:
-                description: What is waiting or held.
+                description: The changes that are waiting, and the digest that approves them.
                 properties:
                   create:
                     description: The first 50 objects to create.
@@ -1240,10 +1240,10 @@ spec:
                 - digest
                 type: object
               pruneDeferred:
-                description: Which other Instance its garbage waits for, while it is Ready all the same.
+                description: 'Why an old object is not deleted yet: it may be moving to the Instance that is named here.'
                 type: string
               releasing:
-                description: The first 1000 objects that a change which waits for `dependsOn` drops. Another Instance may take them.
+                description: The first 1000 objects that this Instance will give up once `dependsOn` is met. Another may take them now.
                 items:
                   type: string
                 type: array
@@ -1265,7 +1265,7 @@ spec:
                     description: How many of those are healthy.
                     type: integer
                   total:
-                    description: How many members there are.
+                    description: How many nested Instances the rollout covers.
                     type: integer
                   updated:
                     description: How many have the revision, or are not changed by it.
@@ -1291,7 +1291,7 @@ spec:
                 description: The state in one line.
                 type: string
               sync:
-                description: The target against what is applied.
+                description: Whether the cluster matches the target revision.
                 properties:
                   behind:
                     description: It is suspended or pinned, and does not run what its spec asks for.

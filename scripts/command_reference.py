@@ -14,7 +14,10 @@ _SHARED = {
     "destinations": ("diff", ("--allow-cluster", "--allow-kubeconfig-exec", "--control-cluster-id")),
     "rendering": ("diff", ("--charts-dir", "--sops-operator-keys", "--credential-helper", "--renderer")),
     "limits": ("diff", ("--max-",)),
-    "steering": ("suspend", ("--timeout", "--no-wait", "-y,", "--charts-dir", "--state-dir", "--health-rules")),
+    "sources": ("diff", ("--source", "--local-credentials")),
+    "steering": ("suspend", ("--timeout", "--no-wait", "-y,", "--charts-dir")),
+    "state": ("diff", ("--state-dir",)),
+    "health": ("tree", ("--health-rules",)),
 }
 
 

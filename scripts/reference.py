@@ -17,7 +17,8 @@ def reference_page(crd: Obj) -> str:
     blocks = [
         f"{_HEADER}\n# {names['kind']}",
         f"{schema['description']} It is {', '.join(facts)}.",
-        f"`kubectl explain {names['singular']}.spec` gives the same text.",
+        f"`kubectl explain {names['singular']}.spec` gives the same text. "
+        "[Concepts](../concepts/overview.md) defines the words on this page.",
         *_sections("spec", schema["properties"]["spec"], written=True),
         *_sections("status", schema["properties"]["status"], written=False),
     ]
@@ -25,22 +26,33 @@ def reference_page(crd: Obj) -> str:
 
 
 def _sections(root: str, schema: Obj, *, written: bool) -> Iterator[str]:
-    """`written` says that users write these fields, and so need their defaults."""
+    """`written` says that users write these fields, and so need their defaults and their parts at every depth."""
     yield f"## {root}"
-    yield _sentences(schema)
+    yield _sentences(schema) + ("" if written else " `kubectl explain` also shows the fields that are nested deeper.")
     nested = {name: field for name, field in schema["properties"].items() if _parts(field)}
     labels = {name: f"[`{name}`](#{root}{name.lower()})" for name in nested}
     yield _table([(labels.get(name, f"`{name}`"), name, schema) for name in schema["properties"]], written)
+    listed: dict[str, str] = {}
     for name, field in nested.items():
         yield f"### {root}.{name}"
-        yield _table(list(_flattened(field)), written)
+        direct = [(f"`{part}`", part, _element(field)) for part in _parts(field)]
+        yield _table(list(_flattened(field, f"{root}.{name}", listed)) if written else direct, written)
 
 
-def _flattened(schema: Obj, prefix: str = "") -> Iterator[tuple[str, str, Obj]]:
-    """Every field at any depth: its label, its name and the object that holds it."""
+def _flattened(schema: Obj, section: str, listed: dict[str, str], prefix: str = "") -> Iterator[tuple[str, str, Obj]]:
+    """Every field at any depth: its label, its name and the object that holds it.
+
+    A field whose parts the page has listed already gets a link to them. `listed` holds the link for each set of parts.
+    """
     for name, field in _parts(schema).items():
-        yield f"`{prefix}{name}`", name, _element(schema)
-        yield from _flattened(field, f"{prefix}{name}{'[]' if 'items' in field else ''}.")
+        label, parts = f"`{prefix}{name}`", json.dumps(_parts(field))
+        if parts in listed:
+            yield f"{label}, as in {listed[parts]}", name, _element(schema)
+            continue
+        if _parts(field):
+            listed[parts] = f"[`{section}`](#{section.replace('.', '').lower()})"
+        yield label, name, _element(schema)
+        yield from _flattened(field, section, listed, f"{prefix}{name}{'[]' if 'items' in field else ''}.")
 
 
 def _table(fields: list[tuple[str, str, Obj]], written: bool) -> str:

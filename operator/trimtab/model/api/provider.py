@@ -125,7 +125,7 @@ class ProviderSpec(Schema):
 
 
 class ProviderStatus(ConditionedStatus):
-    """The inputs as of the last good look."""
+    """The inputs that the last successful poll found."""
 
     inputs: list[FreeForm] | None = None
     """The inputs. A failed poll keeps the last ones."""

@@ -15,9 +15,10 @@ class RolloutSpec(Schema):
     """How fast a new revision reaches the nested Instances, which are the rollout's members."""
 
     max_parallel: _Count | _Percentage | None = None
-    """How many members may be updated and not yet healthy at once: a number, or a percentage of all. Default: all."""
+    """How many nested Instances may be updated and not yet healthy at once, as a number or a percentage. Default:
+    all."""
     max_failed: int = Field(default=0, ge=0)
-    """How many members may fail or be unreachable before the rollout stops."""
+    """How many nested Instances may fail or be unreachable before the rollout stops."""
     soak: Duration = "0s"
     """How long a wave has to stay healthy before the next begins."""
     approve_before: list[int] = []

@@ -125,7 +125,7 @@ class ConfigMapSource(Schema):
     """The files in a ConfigMap."""
 
     name: Name
-    """A ConfigMap in the same namespace. Each key is a file of a flat directory."""
+    """A ConfigMap in the same namespace. Each of its keys is read as a file."""
 
 
 class FileSource(Schema):

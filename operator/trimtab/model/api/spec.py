@@ -78,7 +78,7 @@ class Dependency(Schema):
     kind: Text = "Instance"
     """The object's kind."""
     ready: Text | None = None
-    """CEL over `self` that replaces the usual health rule."""
+    """A CEL expression that is true if the object, `self`, is ready. It replaces the usual health rule."""
 
     @property
     def is_instance(self) -> bool:
@@ -98,17 +98,17 @@ class HealthCheck(Schema):
     """The health rule for a kind or an API group."""
 
     group: str = ""
-    """The API group; the empty string is the core group. `*.example.com` is every group that ends so."""
+    """The API group; the empty string is the core group. `*.example.com` matches every group with that ending."""
     kind: Text | None = None
-    """The kind. Without it, the whole group; an exact kind wins."""
+    """The kind. Without it, the rule covers each kind of the group that has no rule of its own."""
     current: Text
-    """CEL over `self`: the object is healthy. Tried last."""
+    """A CEL expression that is true if the object, `self`, is healthy. It is tried last."""
     in_progress: Text | None = None
-    """CEL over `self`: the object is not healthy yet. Tried first."""
+    """A CEL expression that is true if the object is not healthy yet. It is tried first."""
     failed: Text | None = None
-    """CEL over `self`: the object has failed. Tried second."""
+    """A CEL expression that is true if the object has failed. It is tried second."""
     message: Text | None = None
-    """What to say of an object that is not healthy: CEL over `self` that gives a string, or plain text."""
+    """The message for an object that is not healthy, as plain text or as a CEL expression."""
 
 
 class RendererChoice(Schema):
@@ -146,7 +146,7 @@ class RenderSpec(Schema):
     oci: OciSource | None = None
     """A directory in an OCI artifact."""
     config_map: ConfigMapSource | None = None
-    """A flat directory in a ConfigMap."""
+    """A ConfigMap whose keys are the files to render."""
     resources: list[FreeForm] | None = None
     """Objects, alone or beside a source. Strings may hold `${{ }}` expressions."""
     renderer: RendererChoice | None = None
@@ -154,13 +154,13 @@ class RenderSpec(Schema):
     release_name: Annotated[Name, Field(max_length=53)] | None = None
     """Helm's release name. Default: the Instance's name, cut and hashed past 53 characters."""
     version_label: Text | None = None
-    """The version label's value where the source has no version of its own."""
+    """The version that the objects are labelled with, if the source has no version of its own."""
     values: FreeForm | None = None
     """Helm values, and `values` in expressions."""
     values_files: list[ValuesFile] = []
-    """Values from files, merged in order. `valuesFrom` and `values` win."""
+    """Values from files, merged in order. `valuesFrom` and `values` override them."""
     values_from: list[ValuesFrom] = []
-    """Values from ConfigMaps and Secrets, merged in order. `values` wins."""
+    """Values from ConfigMaps and Secrets, merged in order. `values` overrides them."""
     lookups: list[Lookup] = []
     """Values read from live objects, for expressions."""
     inputs: list[FreeForm] | None = None
@@ -168,7 +168,7 @@ class RenderSpec(Schema):
     inputs_from: list[InputsFrom] = []
     """More inputs, from InputProviders."""
     input_strategy: Literal["Flatten", "Permute"] = "Flatten"
-    """`Flatten` concatenates the lists of inputs; `Permute` takes their product."""
+    """`Flatten` joins the lists of inputs into one. `Permute` makes every combination of their entries."""
     patches: list[Patch] = []
     """Kustomize patches, applied in order after rendering."""
     images: list[Image] = []
@@ -178,12 +178,12 @@ class RenderSpec(Schema):
     substitute: dict[str, str] | None = None
     """Variables for `${VAR}` in a directory's objects."""
     substitute_from: list[SubstituteFrom] = []
-    """More variables, from ConfigMaps and Secrets. `substitute` wins."""
+    """More variables, from ConfigMaps and Secrets. `substitute` overrides them."""
     decryption: Decryption | None = None
     """Decrypt the SOPS files that the render reads. A nested Instance inherits it, unless its own names a Secret or
     is `{}`."""
     dialect: Dialect = "Trimtab"
-    """The tool whose annotations and habits the source was written for."""
+    """The tool that the source was written for. Trimtab then honours that tool's annotations."""
     test: bool = False
     """Run Helm's `test` hooks once a new revision is healthy. If one fails, so does the revision."""
     target_namespace: NamespaceName | None = None
@@ -212,15 +212,15 @@ class InstanceSpec(RenderSpec):
     depends_on: list[Dependency] = []
     """Objects that must be healthy before a new revision is applied."""
     interval: Duration = "5m"
-    """How often a source that can move is checked."""
+    """How often the source is checked for a new commit or version."""
     timeout: Duration = "5m"
     """How long objects may stay unhealthy before the phase is `Degraded`."""
     wait: bool = True
-    """With false, Ready needs no health. Waves, `depends-on` and hooks still wait."""
+    """If false, the Instance is Ready without waiting for health. Waves, `depends-on` and hooks still wait."""
     suspend: bool = False
     """Write nothing to the objects. Deleting the Instance still cleans up."""
     force: bool = False
-    """Delete and recreate an object whose update is refused because a field is immutable. Never for data."""
+    """Delete and recreate an object if an immutable field changes. Objects that hold data are not recreated."""
     takeover: bool = False
     """Adopt objects that exist already and belong to no Instance."""
     drift_policy: Literal["Repair", "Report", "Ignore"] = "Repair"
@@ -230,11 +230,12 @@ class InstanceSpec(RenderSpec):
     health_checks: list[HealthCheck] = []
     """Health rules in CEL, by kind."""
     prune_policy: PrunePolicy = "Guarded"
-    """`Guarded` waits for successors and holds mass deletions; `Always` does neither; `Never` retains everything."""
+    """When to delete objects that are no longer rendered. `Guarded` waits until what changed is healthy, and asks for
+    approval of a large deletion. `Always` does neither. `Never` leaves the objects in the cluster."""
     deletion_policy: Literal["Delete", "Orphan"] = "Delete"
     """With `Orphan`, deleting the Instance leaves every object in place."""
     approval: Literal["Automatic", "Manual"] = "Automatic"
-    """With `Manual`, a changed render is only planned until it is approved."""
+    """With `Manual`, each new revision waits for `trimtab approve`."""
     rollout: RolloutSpec | None = None
     """How fast a new revision reaches the nested Instances. Default: each wave at once."""
     windows: list[Window] = Field(default=[], max_length=50)
@@ -244,7 +245,8 @@ class InstanceSpec(RenderSpec):
     pin_revision: Annotated[int, Field(ge=1)] | None = None
     """Apply this stored revision instead of rendering."""
     history_limit: int = Field(default=3, ge=0, le=100)
-    """Past revisions to keep, beside the target, the last healthy one and one that awaits approval."""
+    """How many past revisions to keep. The current one, the last healthy one and one that awaits approval are kept
+    in any case."""
 
     @property
     def needs_permission(self) -> bool:

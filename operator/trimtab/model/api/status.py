@@ -87,7 +87,7 @@ class ClusterStatus(StatusSchema):
 
 
 class SyncStatus(StatusSchema):
-    """The target against what is applied."""
+    """Whether the cluster matches the target revision."""
 
     desired_hash: str | None = None
     """The digest of the target revision."""
@@ -139,7 +139,7 @@ class InventoryStatus(StatusSchema):
     kinds: list[str] = []
     """Every kind in the inventory."""
     borrowed: int | None = None
-    """How many objects it declares, and uses as they are because they are not its own."""
+    """How many of the declared objects existed already, and are used without being managed."""
 
 
 class UnreadyObject(StatusSchema):
@@ -179,7 +179,7 @@ class RolloutStatus(StatusSchema):
     wave: int = 0
     """The wave that is under way, soaks or awaits approval. At the end, it is the last."""
     total: int = 0
-    """How many members there are."""
+    """How many nested Instances the rollout covers."""
     updated: int = 0
     """How many have the revision, or are not changed by it."""
     healthy: int = 0
@@ -216,7 +216,7 @@ class HistoryEntry(StatusSchema):
     revision: int
     """The revision's number."""
     version: str
-    """Its version label."""
+    """The version that its objects are labelled with."""
     digest: str
     """The digest of its objects and labels. A stored revision is applied only if it matches."""
     time: str
@@ -224,9 +224,9 @@ class HistoryEntry(StatusSchema):
     subject: str | None = None
     """The first line of the message of the commit that made it."""
     outcome: RevisionOutcome
-    """How it fared."""
+    """What became of the revision."""
     generation: int = 1
-    """Its generation label."""
+    """The generation that its objects are labelled with."""
     release_revision: int | None = None
     """What its chart saw as `.Release.Revision`, if it reads that."""
     source: SourceStatus | None = None
@@ -274,7 +274,7 @@ class Status(ConditionedStatus):
     summary: str | None = None
     """The state in one line."""
     last_reconciled: str | None = None
-    """The last pass that changed something or was asked for."""
+    """When a reconciliation last changed something, or ran on request."""
     last_handled_render_at: str | None = None
     """The last value of `trimtab.dev/render-at` that was acted on."""
     revision: int | None = None
@@ -288,11 +288,11 @@ class Status(ConditionedStatus):
     unrendered_commit: str | None = None
     """The commit that `git` is at, while its render fails or is held back."""
     sync: SyncStatus | None = None
-    """The target against what is applied."""
+    """Whether the cluster matches the target revision."""
     drift: DriftStatus | None = None
     """Changes that others made."""
     inventory: InventoryStatus | None = None
-    """What the Instance holds."""
+    """A summary of the objects that the Instance manages."""
     unready: list[UnreadyObject] | None = None
     """The first 20 objects that are not applied and healthy."""
     held: list[HeldInstance] | None = None
@@ -300,15 +300,15 @@ class Status(ConditionedStatus):
     retained: list[str] | None = None
     """The latest 20 objects that were kept instead of deleted."""
     releasing: list[str] | None = None
-    """The first 1000 objects that a change which waits for `dependsOn` drops. Another Instance may take them."""
+    """The first 1000 objects that this Instance will give up once `dependsOn` is met. Another may take them now."""
     awaits_handover: list[str] | None = None
-    """The first 20 Instances that have to get a change before it, or one nested in it, can take an object."""
+    """The first 20 Instances that still have to give up an object which this Instance or a nested one declares."""
     prune_deferred: str | None = None
-    """Which other Instance its garbage waits for, while it is Ready all the same."""
+    """Why an old object is not deleted yet: it may be moving to the Instance that is named here."""
     rollout: RolloutStatus | None = None
     """The progress of `spec.rollout`."""
     plan: Plan | None = None
-    """What is waiting or held."""
+    """The changes that are waiting, and the digest that approves them."""
     history: list[HistoryEntry] = []
     """The stored revisions, newest first."""
     extra: FreeForm | None = None
