@@ -12,7 +12,7 @@ from trimtab.model.runtime.fair_share import FairQueue, FairShare, Tenant, curre
 
 log = logging.getLogger(__name__)
 
-Key = TypeVar("Key")
+K = TypeVar("K")
 
 _URGENT_WORKERS = 4
 _STUCK_SECONDS = 900
@@ -28,7 +28,7 @@ class Priority(IntEnum):
     """What was there at the start."""
 
 
-class WorkQueue(Generic[Key]):
+class WorkQueue(Generic[K]):
     """Calls `work` for each key that is added, with the workers shared out by tenant.
 
     One tenant gets all of `workers`, and a few more for urgent keys. As many again are in reserve for other tenants.
@@ -36,16 +36,16 @@ class WorkQueue(Generic[Key]):
 
     def __init__(
         self,
-        work: Callable[[Key], Awaitable[None]],
+        work: Callable[[K], Awaitable[None]],
         workers: int,
-        tenant_of: Callable[[Key], Tenant] = lambda _: Tenant(),
+        tenant_of: Callable[[K], Tenant] = lambda _: Tenant(),
     ) -> None:
         self._work, self._tenant_of = work, tenant_of
         self._share = FairShare(workers, reserve=workers)
-        self._by_priority = [FairQueue[Key](self._share) for _ in Priority]
-        self._wanted: dict[Key, tuple[Priority, Tenant]] = {}
-        self._timers: dict[Key, asyncio.TimerHandle] = {}
-        self._running: dict[Key, tuple[asyncio.Task[None], float]] = {}
+        self._by_priority = [FairQueue[K](self._share) for _ in Priority]
+        self._wanted: dict[K, tuple[Priority, Tenant]] = {}
+        self._timers: dict[K, asyncio.TimerHandle] = {}
+        self._running: dict[K, tuple[asyncio.Task[None], float]] = {}
         self._workers: dict[asyncio.Task[None], Tenant] = {}
         self._open = False
 
@@ -54,15 +54,15 @@ class WorkQueue(Generic[Key]):
         return len(self._wanted)
 
     @property
-    def stuck(self) -> list[Key]:
+    def stuck(self) -> list[K]:
         return [key for key, (_, since) in self._running.items() if time.monotonic() - since > _STUCK_SECONDS]
 
-    def is_busy_with(self, key: Key) -> bool:
+    def is_busy_with(self, key: K) -> bool:
         """Whether work on the key is under way, is queued, or is due by its timer."""
         timer = self._timers.get(key)
         return key in self._running or key in self._wanted or bool(timer and timer.when() <= time.monotonic())
 
-    def add(self, key: Key, priority: Priority = Priority.NORMAL) -> None:
+    def add(self, key: K, priority: Priority = Priority.NORMAL) -> None:
         queued = self._wanted.get(key)
         if queued is not None and queued[0] <= priority:
             return
@@ -72,14 +72,14 @@ class WorkQueue(Generic[Key]):
             self._enqueue(key)
             self._dispatch()
 
-    def add_at(self, key: Key, when: float | None) -> None:
+    def add_at(self, key: K, when: float | None) -> None:
         """Add the key at a time by `time.monotonic`, in place of its earlier timer."""
         if timer := self._timers.pop(key, None):
             timer.cancel()
         if when is not None:
             self._timers[key] = asyncio.get_running_loop().call_later(when - time.monotonic(), self._fire, key)
 
-    def drop(self, key: Key) -> None:
+    def drop(self, key: K) -> None:
         """Forget the key, and interrupt the work on it."""
         self.add_at(key, None)
         self._remove(key)
@@ -99,15 +99,15 @@ class WorkQueue(Generic[Key]):
                     task.cancel()
                     self.add(keys[task])
 
-    def _fire(self, key: Key) -> None:
+    def _fire(self, key: K) -> None:
         del self._timers[key]
         self.add(key)
 
-    def _enqueue(self, key: Key) -> None:
+    def _enqueue(self, key: K) -> None:
         priority, tenant = self._wanted[key]
         self._by_priority[priority].add(tenant, key)
 
-    def _remove(self, key: Key) -> None:
+    def _remove(self, key: K) -> None:
         if key in self._wanted:
             priority, tenant = self._wanted.pop(key)
             self._by_priority[priority].discard(tenant, key)
@@ -122,7 +122,7 @@ class WorkQueue(Generic[Key]):
                 self._workers[task] = tenant
                 self._running[key] = task, time.monotonic()
 
-    async def _run(self, tenant: Tenant, key: Key) -> None:
+    async def _run(self, tenant: Tenant, key: K) -> None:
         current_tenant.set(tenant)
         give_back_worker.set(partial(self._give_back, self._running[key][0]))
         try:
@@ -131,7 +131,7 @@ class WorkQueue(Generic[Key]):
             log.exception("%s: the pass failed unexpectedly", key)
             self.add_at(key, time.monotonic() + 10)
 
-    def _finish(self, key: Key, task: asyncio.Task[None]) -> None:
+    def _finish(self, key: K, task: asyncio.Task[None]) -> None:
         del self._running[key]
         if key in self._wanted:
             self._enqueue(key)

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from trimtab.model.api.schema import (
     Name,
     NamespaceName,
-    ObjectName,
+    ReferencedName,
     Schema,
     Text,
     cel_count_set,
@@ -87,7 +87,7 @@ class Lookup(Schema):
     """The object's API version."""
     kind: Text
     """The object's kind."""
-    name: ObjectName
+    name: ReferencedName
     """The object's name."""
     namespace: NamespaceName | None = None
     """The object's namespace. Default: the Instance's."""

@@ -12,7 +12,7 @@ from trimtab.model.runtime.clock import DURATION_PATTERN
 
 Name = Annotated[str, Field(min_length=1, max_length=253, pattern=r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$")]
 NamespaceName = Annotated[str, Field(min_length=1, max_length=63, pattern=r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?$")]
-ObjectName = Annotated[str, Field(min_length=1, max_length=253, pattern=r"^[^/%]+$")]
+ReferencedName = Annotated[str, Field(min_length=1, max_length=253, pattern=r"^[^/%]+$")]
 Text = Annotated[str, Field(min_length=1)]
 Duration = Annotated[str, Field(max_length=32, pattern=DURATION_PATTERN)]
 FreeForm = dict[str, Any]

@@ -12,7 +12,7 @@ from trimtab.model.api.schema import (
     FreeForm,
     Name,
     NamespaceName,
-    ObjectName,
+    ReferencedName,
     Schema,
     Text,
     cel_count_set,
@@ -69,7 +69,7 @@ class Patch(Schema):
 class Dependency(Schema):
     """An object that has to be healthy before a new revision is applied."""
 
-    name: ObjectName
+    name: ReferencedName
     """The object's name."""
     namespace: NamespaceName | None = None
     """The object's namespace. Default: the Instance's."""
