@@ -1,14 +1,20 @@
 """The main job, done by the operator as its chart installs it."""
 
 import os
+from contextlib import nullcontext
 
 import pytest
 
 from tests.support.cluster.client import unique, wait_for
+from tests.support.objects.instances import config_map, resource
 from tests.support.repository import EXAMPLES
 from tests.support.servers.git import GitServer
+from tests.support.signing import OpenPgpKey, SshKey, signed_commit
+from tests.support.sops import encrypt, key_secret
 
 PULL_SECONDS = 180
+
+of_the_image = pytest.mark.skipif("TRIMTAB_IMAGE_ROOT" not in os.environ, reason="`make image-check` runs it")
 
 
 @pytest.fixture
@@ -32,6 +38,11 @@ def wait_until_ready(installation, scope):
         return True
 
     wait_for(ready, "the Instance to be Ready", PULL_SECONDS)
+
+
+def deploy(installation, name, **spec):
+    installation.apply(resource("trimtab.dev/v1alpha1", "Instance", name, namespace="default", spec=spec))
+    installation.run("kubectl", "wait", "--for=condition=Ready", f"instance/{name}", "--timeout=90s")
 
 
 def held(installation, scope):
@@ -80,14 +91,35 @@ def test_git_and_kustomize_run_where_the_operator_does(installation):
     name = unique("overlay")
     with GitServer() as git:
         git.commit({"kustomization.yaml": f"configMapGenerator: [{{name: {name}, literals: [from=git]}}]"})
-        metadata, spec = {"name": name, "namespace": "default"}, {"git": {"url": git.url}}
-        installation.apply(
-            {"apiVersion": "trimtab.dev/v1alpha1", "kind": "Instance", "metadata": metadata, "spec": spec}
-        )
-        installation.run("kubectl", "wait", "--for=condition=Ready", f"instance/{name}", "--timeout=90s")
+        deploy(installation, name, git={"url": git.url})
         (made,) = installation.get("configmaps", f"--selector=trimtab.dev/instance={name}")["items"]
         assert made["data"] == {"from": "git"}
         installation.run("kubectl", "delete", f"instance/{name}", "--timeout=90s")
+
+
+@of_the_image
+@pytest.mark.parametrize("entry", ["release.asc", "release.sshpub"])
+def test_the_image_verifies_signatures_and_decrypts(installation, tmp_path, entry):
+    name = unique("signed")
+    with GitServer() as git, OpenPgpKey() if entry == "release.asc" else nullcontext(SshKey(tmp_path)) as key:
+        signed_commit(git, key, {"a.yaml": encrypt("a.yaml", config_map(name))})
+        keys, secret = key_secret(name=name), {"secretRef": {"name": name}}
+        keys["stringData"][entry] = key.public
+        installation.apply(keys)
+        deploy(installation, name, git={"url": git.url, "verify": secret}, decryption=secret)
+        assert installation.get(f"configmap/{name}")["data"] == {"key": "value"}
+        installation.run("kubectl", "delete", f"instance/{name}", "--timeout=90s")
+
+
+@of_the_image
+@pytest.mark.parametrize("renderer", ["jsonnet", "timoni"])
+def test_the_image_has_the_renderer(installation, renderer):
+    example = EXAMPLES / "renderers" / renderer
+    with GitServer() as git:
+        git.commit({str(path.relative_to(example)): path.read_text() for path in example.rglob("*") if path.is_file()})
+        deploy(installation, renderer, git={"url": git.url}, renderer={"name": renderer}, values={"greeting": "Hi"})
+        assert installation.get("configmap/team-green")["data"] == {"greeting": "Hi, green"}
+        installation.run("kubectl", "delete", f"instance/{renderer}", "--timeout=90s")
 
 
 def test_uninstalling_the_operator_deletes_no_workload(installation, scope):

@@ -24,8 +24,11 @@ def test_each_commit_gets_its_own_status(app, managed, gitea):
     options = {"provider": "Gitea", "apiUrl": gitea.api_url}
     managed.apply(notifier(namespace=app.namespace, kind="commitStatus", options=options))
     notifier_message(managed, app.namespace)
-    good = repository.commit({"site/a.yaml": json.dumps(config_map("a"))})
+    waiting = config_map("a", annotations={"trimtab.dev/ready": "has(self.data.started)"})
+    good = repository.commit({"site/a.yaml": json.dumps(waiting)})
     app.apply(git={"url": repository.url, "path": "site"})
+    wait_for(lambda: states(good) == ["pending"], "pending")
+    managed.patch("ConfigMap", "a", app.namespace, {"data": {"started": "yes"}})
     wait_for(lambda: states(good) == ["pending", "success"], "success")
     broken = repository.commit({"site/a.yaml": "kind: ["})
     app.reconcile()
