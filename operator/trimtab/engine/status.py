@@ -14,6 +14,7 @@ from trimtab.model.api.status import (
     Status,
     SyncStatus,
 )
+from trimtab.model.errors import truncate
 from trimtab.model.identity import Obj
 from trimtab.model.runtime.clock import timestamp
 from trimtab.reconcile.handover.peer import qualified_name
@@ -164,7 +165,7 @@ def _progress(instance: Instance, status: Status) -> str:
 
 def _summary(readiness: Readiness, progress: str) -> str:
     line = progress if readiness.reason in ("Reconciled", "Progressing") else readiness.message.partition("\n")[0]
-    return line if len(line) <= 120 else line[:119] + "…"
+    return truncate(line, 120)
 
 
 def _drift_details(before: DriftStatus | None, report: Report) -> list[DriftDetail]:
@@ -200,4 +201,4 @@ def _releasing(state: InstanceState) -> list[str] | None:
 
 
 def _cut(message: str) -> str:
-    return message if len(message) <= _MAX_MESSAGE_LENGTH else message[: _MAX_MESSAGE_LENGTH - 1] + "…"
+    return truncate(message, _MAX_MESSAGE_LENGTH)

@@ -12,28 +12,29 @@ from urllib.parse import quote, urlencode
 import orjson
 from cachetools import LRUCache
 
+from trimtab.model.api.source_spec import GitHostKind
 from trimtab.model.errors import Failure, Reason
 from trimtab.model.identity import Obj
 from trimtab.model.limits import MIB
 from trimtab.model.runtime.backoff import backoff
 from trimtab.sources.remote.address import Address
 from trimtab.sources.remote.context import FetchContext
-from trimtab.sources.remote.credentials import Credentials, HttpLogin
+from trimtab.sources.remote.credentials import Credentials, HttpLogin, is_valid_header_value
+from trimtab.sources.remote.login_methods.github_app import GITHUB_API, GITHUB_HEADERS
 from trimtab.sources.remote.transfer import HttpSite, seconds_in
 from trimtab.sources.resolved import invalid_spec, unavailable
 
 if TYPE_CHECKING:  # `build` must start without aiohttp.
     from trimtab.sources.remote.http import HttpResponse
 
-HostKind = Literal["GitHub", "GitLab", "Gitea"]
-
 MAX_PAGES = 50
+SMALLEST_PAGE = 50
+"""The items on a full page of Gitea's. The other hosts give more."""
 _MAX_ANSWER_BYTES = 16 * MIB
 _REMEMBERED_BYTES = 32 * MIB
-_PUBLIC_APIS = {"GitHub": "https://api.github.com", "GitLab": "https://gitlab.com/api/v4"}
+_PUBLIC_APIS = {"GitHub": GITHUB_API, "GitLab": "https://gitlab.com/api/v4"}
 _API_PATHS = {"GitHub": "api/v3", "GitLab": "api/v4", "Gitea": "api/v1"}
-_PAGE_SIZES = {"GitHub": {"per_page": "100"}, "GitLab": {"per_page": "100"}, "Gitea": {"limit": "50"}}
-_GITHUB_HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
+_PAGE_SIZES = {"GitHub": {"per_page": "100"}, "GitLab": {"per_page": "100"}, "Gitea": {"limit": str(SMALLEST_PAGE)}}
 _NEXT_LINK = re.compile(r'<([^>]*)>\s*;\s*rel="?next"?')
 _SHORTEST_PAUSE, _USUAL_PAUSE, _LONGEST_PAUSE = 1, 60, 3600
 _MOVED = "If the repository was renamed or moved, give its new name."
@@ -83,7 +84,7 @@ class _ApiAnswer:
 
 
 @dataclass
-class _LoginMemory:
+class _LoginState:
     """What is remembered between the requests of one login at one host."""
 
     paused_until: float = 0.0
@@ -101,7 +102,7 @@ class GitHostClient:
     already quoted. Each method raises only Failures, and trying again is left to the caller.
     """
 
-    def __init__(self, kind: HostKind, api_url: str | None, credentials: Credentials, remote: FetchContext) -> None:
+    def __init__(self, kind: GitHostKind, api_url: str | None, credentials: Credentials, remote: FetchContext) -> None:
         address = _api_address(kind, api_url)
         self.kind, self.api = kind, replace(address, user="", password="", query="")
         self._credentials, self._remote = credentials.with_url_fallback(address), remote
@@ -149,11 +150,11 @@ class GitHostClient:
 
     async def _request(self, method: str, address: Address, body: bytes | None = None) -> _ApiAnswer:
         self._remote.allowed.check(address)
-        memory = await self._memory()
-        if (seconds := memory.paused_until - time.monotonic()) > 0:
+        state = await self._login_state()
+        if (seconds := state.paused_until - time.monotonic()) > 0:
             raise RateLimited(self.api, seconds)
-        known = memory.answers.get(address.url) if body is None else None
-        headers = dict(_GITHUB_HEADERS) if self.kind == "GitHub" else {"Accept": "application/json"}
+        known = state.answers.get(address.url) if body is None else None
+        headers = dict(GITHUB_HEADERS) if self.kind == "GitHub" else {"Accept": "application/json"}
         headers |= {"If-None-Match": known.etag} if known else {}
         headers |= {"Content-Type": "application/json"} if body else {}
         logins = self._remote.logins.for_api(self.api, self._credentials)
@@ -168,11 +169,11 @@ class GitHostClient:
             retries=False,  # A write may have been done all the same, and hosts punish those who insist.
         ) as response:
             if await _is_rate_limited(response):
-                memory.pauses += 1
-                pause = _rate_limit_pause(response.headers, memory.pauses)
-                memory.paused_until = time.monotonic() + pause
+                state.pauses += 1
+                pause = _rate_limit_pause(response.headers, state.pauses)
+                state.paused_until = time.monotonic() + pause
                 raise RateLimited(self.api, pause)
-            memory.pauses = 0
+            state.pauses = 0
             if response.status == 401:
                 logins.reject(issued)
             link = ", ".join(response.headers.getall("Link", ()))
@@ -185,16 +186,16 @@ class GitHostClient:
             answer = _ApiAnswer(address, content, response.headers.get("ETag", ""), link, total)
         # The ETag is that of the body, so a full last page would not show that another has come after it.
         if body is None and answer.etag and not _is_full_last_page(answer):
-            memory.answers[address.url] = answer
+            state.answers[address.url] = answer
         else:
-            memory.answers.pop(address.url, None)
+            state.answers.pop(address.url, None)
         return answer
 
-    async def _memory(self) -> _LoginMemory:
-        async def new() -> _LoginMemory:
-            return _LoginMemory()
+    async def _login_state(self) -> _LoginState:
+        async def new() -> _LoginState:
+            return _LoginState()
 
-        return (await self._remote.polls.get(("api", self.api, self._credentials), "memory", new, math.inf)).value
+        return (await self._remote.polls.get(("api", self.api, self._credentials), "state", new, math.inf)).value
 
     def _authorization(self, login: HttpLogin) -> str | None:
         """The Authorization header for a login.
@@ -204,12 +205,12 @@ class GitHostClient:
         if self.kind == "Gitea" and login.password and not login.token:
             return login.basic
         token = login.token or login.password
-        if not (token.isascii() and token.isprintable()):
+        if not is_valid_header_value(token):
             raise invalid_spec("secretRef", "password must be a token: one line of ASCII text")
         return f"Bearer {token}" if token else None
 
 
-def _api_address(kind: HostKind, api_url: str | None) -> Address:
+def _api_address(kind: GitHostKind, api_url: str | None) -> Address:
     url = api_url or _PUBLIC_APIS.get(kind)
     if not url:
         raise invalid_spec("apiUrl", f"is required for {kind}, such as https://git.example.com/api/v1")
@@ -224,7 +225,7 @@ def _is_full_last_page(answer: _ApiAnswer) -> bool:
     if "page=" not in answer.address.query or _NEXT_LINK.search(answer.link):
         return False
     page = answer.json()
-    return isinstance(page, list) and len(page) >= 50
+    return isinstance(page, list) and len(page) >= SMALLEST_PAGE
 
 
 async def _is_rate_limited(response: "HttpResponse") -> bool:

@@ -7,6 +7,7 @@ from urllib.parse import quote, unquote
 
 from trimtab.githosts.client import ApiRefusal, GitHostClient
 from trimtab.model import names
+from trimtab.model.errors import truncate
 from trimtab.sources.remote.address import Address
 
 CommitState = Literal["pending", "success", "failure"]
@@ -55,4 +56,4 @@ async def _is_set(client: GitHostClient, path: str, wanted: dict[str, str]) -> b
 
 def _one_short_line(text: str) -> str:
     line = " ".join(_UNSENDABLE.sub(" ", text).split())
-    return line if len(line) <= _MAX_DESCRIPTION_LENGTH else line[: _MAX_DESCRIPTION_LENGTH - 1] + "…"
+    return truncate(line, _MAX_DESCRIPTION_LENGTH)

@@ -2,11 +2,9 @@
 
 from dataclasses import dataclass
 
-from trimtab.githosts.client import GitHostClient
+from trimtab.githosts.client import SMALLEST_PAGE, GitHostClient
 from trimtab.model.identity import Obj
 from trimtab.sources.resolved import unavailable
-
-_SMALLEST_PAGE = 50
 
 
 @dataclass(frozen=True, order=True)
@@ -28,7 +26,7 @@ async def open_pull_requests(client: GitHostClient, repository: str) -> list[Pul
     """The repository's open pull requests, by number. It raises rather than leave one out."""
     found = await _list(client, repository)
     # When a request on an earlier page is closed meanwhile, another moves up to that page, and is missed.
-    if len(found) >= _SMALLEST_PAGE:
+    if len(found) >= SMALLEST_PAGE:
         before, found = found, await _list(client, repository)
         if found.keys() != before.keys():
             raise unavailable(repository, "the pull requests changed while they were listed")

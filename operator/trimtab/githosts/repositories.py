@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Self
 from urllib.parse import unquote
 
+from trimtab.model.derived.git_refs import is_commit
 from trimtab.model.errors import Failure
 from trimtab.model.identity import Obj
-from trimtab.sources.git.repository import is_commit
 from trimtab.sources.remote.address import Address
 
 _MAX_URL_LENGTH = 1000

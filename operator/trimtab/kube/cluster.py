@@ -1,4 +1,4 @@
-"""One process's hold on one cluster."""
+"""Puts together the transport, discovery, client and watches of one cluster."""
 
 import time
 from collections.abc import Callable

@@ -29,7 +29,7 @@ class ApiError(Exception):
         return self.status == 403 and bool(_RBAC_DENIED.search(self.message))
 
     @property
-    def is_out_of_seats(self) -> bool:
+    def is_overloaded(self) -> bool:
         """Whether the server refused the request for its load. A 429 with a reason is about one kind or object."""
         return self.status == 429 and not self.reason
 

@@ -5,6 +5,7 @@ import time
 
 from trimtab.kube.client import Client
 from trimtab.kube.errors import ApiError
+from trimtab.model.errors import truncate
 from trimtab.model.identity import Obj
 from trimtab.model.runtime.clock import timestamp
 
@@ -26,7 +27,7 @@ async def post_event(client: Client, involved_object: Obj, reason: str, message:
         },
         "type": "Warning" if warning else "Normal",
         "reason": reason,
-        "message": message if len(message) <= _MAX_MESSAGE_LENGTH else message[: _MAX_MESSAGE_LENGTH - 1] + "…",
+        "message": truncate(message, _MAX_MESSAGE_LENGTH),
         "source": {"component": "trimtab"},
         "firstTimestamp": now,
         "lastTimestamp": now,

@@ -75,12 +75,12 @@ class Transport:
 
     async def namespace(self) -> str:
         """The context's namespace. It takes no credentials, so no plug-in runs."""
-        access = (
+        kube_context = (
             self._connection.kube_context
             if self._connection
             else await asyncio.to_thread(self._authenticator.kube_context)
         )
-        return access.namespace or "default"
+        return kube_context.namespace or "default"
 
     async def connection(self, *, rejected: Connection | None = None) -> Connection:
         """The server's address with current credentials.
@@ -203,7 +203,7 @@ class Transport:
             if response.status < 300:
                 return response
             error = await _response_error(response)
-            if error.is_out_of_seats:
+            if error.is_overloaded:
                 self.concurrency.record_answer(throttled=True)
             if response.status == 429 and not self.retries_throttled:
                 raise error

@@ -115,3 +115,8 @@ def first_few(items: Sequence[object], shown: int) -> str:
     """The first items for a message, and how many more there are: `a, b and 3 more`."""
     listed = ", ".join(map(str, items[:shown]))
     return f"{listed} and {len(items) - shown} more" if len(items) > shown else listed
+
+
+def truncate(text: str, length: int) -> str:
+    """The text if it fits, else its start and an ellipsis, which together have this length."""
+    return text if len(text) <= length else f"{text[: length - 1]}…"

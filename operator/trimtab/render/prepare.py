@@ -27,8 +27,9 @@ from trimtab.render.template.spec_fields import EvaluatedSpec, evaluate_spec
 from trimtab.render.transform import inheritance
 from trimtab.sources.config_map import files_of
 from trimtab.sources.further import FurtherSources
-from trimtab.sources.manager import ResolvedSource, SourceManager
+from trimtab.sources.manager import SourceManager
 from trimtab.sources.remote.credentials import Credentials
+from trimtab.sources.resolved import ResolvedSource
 
 NO_VERSION = "none"
 

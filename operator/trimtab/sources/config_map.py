@@ -4,15 +4,14 @@ import base64
 import re
 
 from trimtab.model.identity import Obj
-from trimtab.sources.resolved import invalid_content
+from trimtab.sources.resolved import invalid_content, subject_of
 
 # The API server's own rule. A ConfigMap that comes from a file has not met it.
 _KEY = re.compile(r"(?!\.\.|\.$)[-._a-zA-Z0-9]{1,253}")
 
 
 def files_of(config_map: Obj) -> dict[str, bytes]:
-    metadata = config_map.get("metadata") or {}
-    subject = "/".join(filter(None, ("ConfigMap", metadata.get("namespace"), metadata.get("name"))))
+    subject = subject_of("ConfigMap", config_map)
     files: dict[str, bytes] = {}
     for section in ("data", "binaryData"):
         entries = config_map.get(section) or {}

@@ -11,18 +11,17 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
 
-from trimtab.model.api.source_spec import AnySource, ChartSource, FileSource, GitSource, OciSource
+from trimtab.model.api.source_spec import AnySource, ChartSource, FileSource, GitSource
 from trimtab.model.api.status import FurtherSourceStatus
+from trimtab.model.derived.git_refs import is_commit
 from trimtab.model.errors import Failure, Reason
 from trimtab.sources.integrity import CacheCorrupted, Reads
-from trimtab.sources.manager import ResolvedSource, SourceManager
+from trimtab.sources.manager import SourceManager
 from trimtab.sources.remote.address import Address
 from trimtab.sources.remote.credentials import Credentials
-from trimtab.sources.resolved import invalid_content
+from trimtab.sources.resolved import ResolvedSource, invalid_content
 
 MAX_FURTHER_SOURCES = 200
-
-_COMMIT_OR_DIGEST = re.compile(r"[0-9a-fA-F]{40}|(sha256:)?[0-9a-fA-F]{64}")
 
 
 class Tracking(Enum):
@@ -52,8 +51,8 @@ class FurtherSource:
         match self.source:
             case ChartSource():
                 return self.source.digest is not None
-            case GitSource() | OciSource():
-                return _COMMIT_OR_DIGEST.fullmatch(self.source.ref or "") is not None
+            case GitSource():
+                return is_commit(self.source.ref or "")
         return False
 
     @property

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from trimtab.model.api.source_spec import EMBEDDED, AnySource, ChartSource, FileSource, GitSource, OciSource
+from trimtab.model.derived.git_refs import is_commit
 from trimtab.model.errors import Failure
 from trimtab.model.limits import CACHE_MIB, MIB, Limits
 from trimtab.sources.cache.disk import DiskCache
@@ -13,7 +14,7 @@ from trimtab.sources.cache.path_digests import PathDigests
 from trimtab.sources.cache.polls import PollCache
 from trimtab.sources.fetch_counts import FetchCounts
 from trimtab.sources.git.history import normalise_url
-from trimtab.sources.git.repository import GitRepository, GitResolver, is_commit
+from trimtab.sources.git.repository import GitRepository, GitResolver
 from trimtab.sources.git.submodules import with_submodules
 from trimtab.sources.git.working_copy import WorkingCopy
 from trimtab.sources.helm.embedded import EmbeddedChartResolver
@@ -27,8 +28,6 @@ from trimtab.sources.remote.credentials import Credentials
 from trimtab.sources.remote.logins import LoginSettings
 from trimtab.sources.repeated_polls import RepeatedPolls
 from trimtab.sources.resolved import Download, ResolvedSource, SourceResolver
-
-__all__ = ["ResolvedSource", "SourceManager"]
 
 
 class SourceManager:
@@ -96,10 +95,10 @@ class SourceManager:
     ) -> Callable[[], None]:
         """Call `on_change` when anyone's poll finds that the source moved, until the result is called."""
         try:
-            origin = self._resolver_for(source, credentials)
+            resolver = self._resolver_for(source, credentials)
         except Failure:
             return lambda: None  # `resolve` says what is wrong with it.
-        return self._polls.subscribe(origin, _name_of(source), on_change)
+        return self._polls.subscribe(resolver, _name_of(source), on_change)
 
     def poll_every(
         self,

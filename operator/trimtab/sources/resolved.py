@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Protocol
 
 from trimtab.model.errors import Failure, Reason, first_few
+from trimtab.model.identity import Obj
 from trimtab.sources.integrity import DirectoryContents
 from trimtab.sources.signatures import FetchSignatures
 
@@ -95,3 +96,9 @@ def over_limit(subject: object, what: str, flag: str) -> Failure:
 def list_some(names: Sequence[str], shown: int = 10) -> str:
     """The first few names, for a message that says what does exist."""
     return first_few([name[:80] for name in names], shown) or "none"
+
+
+def subject_of(kind: str, obj: Obj) -> str:
+    """How a message names an object that may come from a file, and so may lack a namespace or a name."""
+    metadata = obj.get("metadata") or {}
+    return "/".join(filter(None, (kind, metadata.get("namespace"), metadata.get("name"))))

@@ -3,6 +3,8 @@
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
 
+from trimtab.model.limits import MIB
+
 
 @dataclass(frozen=True)
 class GitObject:
@@ -45,4 +47,4 @@ Signature = GitObject | CosignPayload | CosignBundle | Provenance
 FetchSignatures = Callable[[], AsyncIterator[Signature]]
 """Fetches one signature at a time, so that none is fetched after the first that is trusted."""
 
-MAX_SIGNATURE_BYTES = 4 << 20
+MAX_SIGNATURE_BYTES = 4 * MIB

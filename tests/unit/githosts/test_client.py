@@ -97,7 +97,7 @@ async def test_a_secondary_limit_that_only_the_body_names_gets_growing_pauses(ho
         with pytest.raises(RateLimited) as raised:
             await client.send("POST", "things")
         assert least <= raised.value.seconds <= 1.25 * least
-        (await client._memory()).paused_until = 0
+        (await client._login_state()).paused_until = 0
 
 
 async def test_a_redirect_takes_neither_the_token_nor_a_write_elsewhere(host, client):

@@ -25,7 +25,8 @@ from trimtab.render.pipeline import RenderInputs, RenderOutput, RenderPipeline
 from trimtab.render.prepare import RemoteOrigin
 from trimtab.revisions.windows import validate_windows
 from trimtab.sources.further import FurtherSource, Tracking
-from trimtab.sources.manager import ResolvedSource, SourceManager
+from trimtab.sources.manager import SourceManager
+from trimtab.sources.resolved import ResolvedSource
 
 T = TypeVar("T")
 

@@ -1,4 +1,4 @@
-"""From what a kubeconfig says to a connection: this is where its files are opened and its programs are run."""
+"""Turns a context of a kubeconfig into a connection. This is where its files are opened and its programs are run."""
 
 import base64
 import ssl
@@ -112,13 +112,13 @@ class Authenticator:
         self._first: KubeContext | None = None
         self._from_plugin: tuple[ExecConfig, Credential] | None = None
         self._oidc = OidcTokens()
-        self._semaphore = threading.RLock()
+        self._lock = threading.RLock()
 
     def kube_context(self) -> KubeContext:
         """What the kubeconfig says now. It is read again, since credentials rotate."""
         if isinstance(self._kubeconfig, KubeContext):
             return self._kubeconfig
-        with self._semaphore:
+        with self._lock:
             # Neither `kubectl config use-context` nor an edit may move a running process to another cluster.
             first = self._first
             kube_context = find_context(self._kubeconfig, first.context if first else self._context)
@@ -134,7 +134,7 @@ class Authenticator:
 
         A plug-in runs again only when its credential is old, or `force_refresh` says that it was rejected.
         """
-        with self._semaphore:
+        with self._lock:
             kube_context = self.kube_context()
             cluster = kube_context.cluster
             proxy = proxy_url(cluster.proxy_url) if cluster.proxy_url else proxy_for(kube_context.server)

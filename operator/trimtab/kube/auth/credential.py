@@ -6,7 +6,7 @@ import time
 from dataclasses import dataclass
 from weakref import WeakValueDictionary
 
-_MARGIN_SECONDS = 10
+RENEWAL_MARGIN_SECONDS = 10
 
 # Connections are reused only under the same context, so each is kept for as long as anyone holds it, however many.
 _CONTEXTS: WeakValueDictionary[tuple[bytes, bytes, bytes, bool], ssl.SSLContext] = WeakValueDictionary()
@@ -30,7 +30,7 @@ def renewal_time(expiry: float) -> float:
 
     A little early, so that a request under way, or Helm, is not left with a credential that has just expired.
     """
-    return expiry - max(0, min(_MARGIN_SECONDS, (expiry - time.time()) / 2))
+    return expiry - max(0, min(RENEWAL_MARGIN_SECONDS, (expiry - time.time()) / 2))
 
 
 def tls_context(authority: bytes, certificate: bytes = b"", key: bytes = b"", verify: bool = True) -> ssl.SSLContext:

@@ -12,7 +12,7 @@ from urllib.parse import quote_plus
 import aiohttp
 import orjson
 
-from trimtab.kube.auth.credential import Credential, renewal_time, tls_context
+from trimtab.kube.auth.credential import RENEWAL_MARGIN_SECONDS, Credential, renewal_time, tls_context
 from trimtab.kube.auth.kubeconfig import AuthProvider, KubeContext
 from trimtab.kube.auth.kubeconfig_files import read_kubeconfig, read_named_file
 from trimtab.kube.auth.token_saving import refresh_lock, save_tokens
@@ -24,7 +24,6 @@ log = logging.getLogger(__name__)
 
 Settings = dict[str, str]
 
-_MARGIN_SECONDS = 10
 _TIMEOUT = aiohttp.ClientTimeout(total=30)
 
 
@@ -55,7 +54,7 @@ class OidcTokens:
 
     def _unexpired(self, stored: Settings) -> Credential | None:
         token = self._current(stored).get("id-token")
-        if token and (renew_at := _expiry(token) - _MARGIN_SECONDS) > time.time():
+        if token and (renew_at := _expiry(token) - RENEWAL_MARGIN_SECONDS) > time.time():
             return Credential(token, renew_at=renew_at)
         return None
 

@@ -14,7 +14,7 @@ _UNWATCHABLE_SECONDS = 15
 
 @dataclass(eq=False)
 class Subscription:
-    """A wish to be told when an object, or any object of a kind, changes."""
+    """A request to be told when an object, or any object of a kind, changes."""
 
     ref: Ref
     """An empty name means every object, and an empty namespace every namespace."""

@@ -31,7 +31,7 @@ class WatchHandler(Protocol):
     """Receives what a watch lists and sees."""
 
     wants_list: bool
-    """False for a sink that cares only about changes from now on."""
+    """False for a handler that cares only about changes from now on."""
 
     def update(self, obj: Obj, *, deleted: bool) -> None: ...
 

@@ -6,6 +6,7 @@ from pydantic import model_validator
 
 from trimtab.model.api.schema import Name, Schema, Text, cel_count_set, cel_validations
 from trimtab.model.api.selector import LabelSelector
+from trimtab.model.api.source_spec import GitHostKind
 from trimtab.model.api.status import ConditionedStatus, StatusSchema
 
 EventName = Literal["Deployed", "Failed", "Recovered", "ApprovalRequired", "Drifted"]
@@ -37,7 +38,7 @@ class ChatSpec(Schema):
 class CommitStatusSpec(Schema):
     """A status on the commit of each top-level Instance."""
 
-    provider: Literal["GitHub", "GitLab", "Gitea"]
+    provider: GitHostKind
     """The kind of Git host. Forgejo is `Gitea`."""
     api_url: Text | None = None
     """The host's API. Default: that of github.com or gitlab.com."""

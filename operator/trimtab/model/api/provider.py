@@ -1,6 +1,6 @@
 """An InputProvider's spec and status."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 from pydantic.alias_generators import to_snake
@@ -16,7 +16,7 @@ from trimtab.model.api.schema import (
     cel_validations,
 )
 from trimtab.model.api.selector import LabelSelector
-from trimtab.model.api.source_spec import OciUrl, SecretRef
+from trimtab.model.api.source_spec import GitHostKind, OciUrl, SecretRef
 from trimtab.model.api.status import ConditionedStatus
 
 _KINDS = ("static", "objects", "gitBranches", "gitTags", "ociTags", "gitDirectories", "gitFiles", "pullRequests")
@@ -62,7 +62,7 @@ class GitPathInputs(Schema):
 class PullRequestInputs(Schema):
     """One input for each open pull request, or merge request."""
 
-    provider: Literal["GitHub", "GitLab", "Gitea"]
+    provider: GitHostKind
     """The kind of host. Forgejo is `Gitea`."""
     api_url: Text | None = None
     """The host's API, or just its origin. Default: that of github.com or gitlab.com. Gitea has none."""

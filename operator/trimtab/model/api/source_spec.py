@@ -1,12 +1,13 @@
 """The places that an Instance can be rendered from."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from trimtab.model.api.schema import Name, Schema, Text, cel_validations
 
 EMBEDDED = "embedded"
+GitHostKind = Literal["GitHub", "GitLab", "Gitea"]
 OciUrl = Annotated[str, Field(pattern=r"^oci://.+")]
 
 

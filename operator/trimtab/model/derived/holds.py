@@ -1,14 +1,11 @@
 """Reads from a live Instance whether it, or any below it, is suspended or pinned."""
 
-import re
-
 from pydantic import ValidationError
 
 from trimtab.model.api.instance import Instance
 from trimtab.model.api.status import HeldInstance, HistoryEntry
+from trimtab.model.derived.git_refs import commit_named_by
 from trimtab.model.identity import Obj, Ref
-
-_COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
 
 def hold_reason(instance: Obj) -> str | None:
@@ -19,8 +16,8 @@ def hold_reason(instance: Obj) -> str | None:
 
 def missed_commit(instance: Instance, latest: HistoryEntry) -> bool:
     """Whether the spec names a commit, as an inherited ref does, that the latest revision is not at."""
-    ref = instance.spec.git.ref if instance.spec.git else None
-    return bool(ref and _COMMIT.fullmatch(ref) and latest.commit and latest.commit != ref)
+    commit = commit_named_by(instance.spec.git.ref) if instance.spec.git else None
+    return bool(commit and latest.commit and latest.commit != commit)
 
 
 def holds_of(instance: Obj) -> tuple[HeldInstance, ...]:

@@ -1,1 +1,1 @@
-"""What the process needs of its machine: time, back-off, threads and programs."""
+"""What the process needs of its machine: time, back-off, threads, fair shares, proxies and programs."""

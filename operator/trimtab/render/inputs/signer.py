@@ -10,7 +10,8 @@ from trimtab.model.errors import MissingObject, Reason
 from trimtab.model.identity import Obj
 from trimtab.model.reader import Reader
 from trimtab.render.inputs.secrets import read_secret
-from trimtab.sources.manager import ResolvedSource, SourceManager
+from trimtab.sources.manager import SourceManager
+from trimtab.sources.resolved import ResolvedSource
 
 if TYPE_CHECKING:
     from trimtab.sources.verify.verifier import SignatureVerifier

@@ -20,8 +20,8 @@ from trimtab.render.manifest import render_failure
 from trimtab.render.source_tree import SourceTree
 from trimtab.sources.further import FurtherSource, FurtherSources, Tracking
 from trimtab.sources.integrity import CacheCorrupted, Reads
-from trimtab.sources.manager import ResolvedSource
 from trimtab.sources.remote.credentials import Credentials
+from trimtab.sources.resolved import ResolvedSource
 
 _READ_ATTEMPTS = 3
 

@@ -32,7 +32,7 @@ from trimtab.model.limits import MIB
 from trimtab.sources.cache.leases import CacheLeases
 from trimtab.sources.cache.path_digests import PathDigests
 from trimtab.sources.cache.polls import FAILURE_SECONDS
-from trimtab.sources.cache.space import CacheSpace, recorded_size, size_of, size_of_files
+from trimtab.sources.cache.space import SIZE_FILE, CacheSpace, recorded_size, size_of, size_of_files
 from trimtab.sources.cache.update import apply_change, link_copy
 from trimtab.sources.fetch_counts import FetchCounts
 from trimtab.sources.integrity import CacheCorrupted, Checksums, DirectoryContents, Reads, verify_on_exit
@@ -252,10 +252,10 @@ class DiskCache:
         return updated.changed
 
     def _publish(self, staged: Path, checksums: Checksums, size: int, entry: Path) -> None:
-        for name in (_CHECKSUMS_FILE, "size"):
+        for name in (_CHECKSUMS_FILE, SIZE_FILE):
             (staged / name).unlink(missing_ok=True)  # It may be a hard link to another entry's.
         checksums.save(staged / _CHECKSUMS_FILE)
-        (staged / "size").write_text(str(size))
+        (staged / SIZE_FILE).write_text(str(size))
         try:
             staged.rename(entry)
         except OSError as error:

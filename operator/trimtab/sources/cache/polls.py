@@ -94,17 +94,17 @@ class PollCache:
         if entry := self._known(poll_key, query):
             entry.outdated = True
 
-    def subscribe(self, origin: SourceResolver, name: Hashable, on_change: Callable[[], None]) -> Callable[[], None]:
+    def subscribe(self, source: SourceResolver, name: Hashable, on_change: Callable[[], None]) -> Callable[[], None]:
         """Call `on_change` when the source moves, until the result is called. Equal keys and names are one source."""
-        sources = self._subscribed.setdefault(origin.poll_key, {})
-        listeners, ticket = sources.setdefault(name, _SubscribedSource(origin)).listeners, object()
+        sources = self._subscribed.setdefault(source.poll_key, {})
+        listeners, ticket = sources.setdefault(name, _SubscribedSource(source)).listeners, object()
         listeners[ticket] = on_change
 
         def unsubscribe() -> None:
             if listeners.pop(ticket, None) and not listeners:
                 del sources[name]
                 if not sources:
-                    del self._subscribed[origin.poll_key]
+                    del self._subscribed[source.poll_key]
 
         return unsubscribe
 
@@ -134,7 +134,7 @@ class PollCache:
             else []
         )
         entry.result, entry.failure, entry.outdated = result, None, False
-        for followed, position in before:
-            if followed.last_polled_version() != position:
+        for followed, version in before:
+            if followed.last_polled_version() != version:
                 for listener in list(followed.listeners.values()):
                     listener()

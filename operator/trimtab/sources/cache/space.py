@@ -10,6 +10,8 @@ from pathlib import Path
 from trimtab.model.limits import KIB, MIB
 from trimtab.sources.cache.leases import CacheLeases
 
+SIZE_FILE = "size"
+"""The file in an entry that notes how many bytes the entry takes."""
 _INODE_BYTES = 4 * KIB
 # Renders keep their temporary files on what is often the same volume.
 _MAX_HEADROOM = 64 * MIB
@@ -90,6 +92,6 @@ def size_of_files(tree: Path, names: Collection[str]) -> int:
 def recorded_size(entry: Path) -> int:
     """The size that was noted when the entry was made. It is measured if that note is lost."""
     try:
-        return int((entry / "size").read_text())
+        return int((entry / SIZE_FILE).read_text())
     except (OSError, ValueError):
         return size_of(entry)

@@ -7,9 +7,9 @@ from functools import partial
 from pathlib import Path
 
 from trimtab.model.limits import Limits
-from trimtab.sources import versions
+from trimtab.sources.git.export import export_commit, init_bare_repository
 from trimtab.sources.git.program import GitProgram
-from trimtab.sources.git.repository import GitRefs, export_commit, init_bare_repository
+from trimtab.sources.git.refs import GitRefs
 from trimtab.sources.integrity import DirectoryContents
 from trimtab.sources.resolved import Download
 
@@ -51,9 +51,7 @@ class GitHistory:
             elif name.startswith(("refs/heads/", "refs/tags/")):
                 commits[name] = peeled or target
         default = default or next((each for each in _USUAL_DEFAULT_BRANCHES if f"refs/heads/{each}" in commits), None)
-        tags = (name.removeprefix("refs/tags/") for name in commits if name.startswith("refs/tags/"))
-        releases = versions.VersionSet(filter(versions.is_complete, tags))
-        refs = GitRefs(commits.get(f"refs/heads/{default}"), commits, releases)
+        refs = GitRefs.of(commits.get(f"refs/heads/{default}"), commits, {})
         checked_out = _git(directory, "symbolic-ref", "--quiet", "HEAD")
         branch = checked_out[0].removeprefix("refs/heads/") if checked_out else None
         return cls(directory, directory / objects[0], refs, default, branch)

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from trimtab.model.derived.git_refs import hash_algorithm_of
 from trimtab.model.limits import MIB
 from trimtab.sources import archive
 from trimtab.sources.git.program import DiskQuota, GitAccess, GitError, GitProgram
-from trimtab.sources.git.transport import ALL_REFS, GitTransport, explain_git_error
+from trimtab.sources.git.transport import ALL_REFS, FETCH, GitTransport, explain_git_error
 from trimtab.sources.integrity import DirectoryContents
 from trimtab.sources.remote.address import Address
 from trimtab.sources.remote.context import FetchContext
@@ -17,8 +18,6 @@ from trimtab.sources.remote.transfer import download_too_large
 from trimtab.sources.resolved import Download, invalid_content, unavailable
 from trimtab.sources.signatures import MAX_SIGNATURE_BYTES, GitObject, Signature
 from trimtab.sources.single_flight import run_in_thread
-
-_FETCH = ["fetch", "--progress", "--no-tags", "--no-recurse-submodules"]
 
 
 @dataclass(frozen=True)
@@ -51,8 +50,7 @@ class GitSignatures:
         quota = DiskQuota(work_dir, limits.download_mib * MIB, download_too_large(self.address, limits))
         local = partial(git.run, quota=quota, output=output, access=GitAccess())
         try:
-            algorithm = "sha1" if len(object_id) == 40 else "sha256"
-            await local("init", "--bare", "--template=", f"--object-format={algorithm}")
+            await local("init", "--bare", "--template=", f"--object-format={hash_algorithm_of(object_id)}")
             await self._fetch_object(GitTransport(self.address, self.credentials, self.remote, git), object_id, quota)
             await local("cat-file", kind, object_id)
         except GitError as error:
@@ -69,8 +67,8 @@ class GitSignatures:
         run = partial(transport.run, quota=quota, output=quota.directory / "output")
         try:
             # A server that knows filters then sends no files. Another one ignores it.
-            await run([*_FETCH, "--depth=1", "--filter=tree:0"], [object_id])
+            await run([*FETCH, "--depth=1", "--filter=tree:0"], [object_id])
         except GitError as error:
             if not (error.needs_whole_refs or error.refuses_filter):
                 raise
-            await run([*_FETCH, "--no-filter"], ALL_REFS)
+            await run([*FETCH, "--no-filter"], ALL_REFS)

@@ -9,10 +9,11 @@ from functools import partial
 from pathlib import Path
 
 from trimtab.model.api.source_spec import GitSource
+from trimtab.model.derived.git_refs import is_commit
 from trimtab.model.errors import Failure, Reason
 from trimtab.model.limits import MIB
 from trimtab.sources import archive, placeholders
-from trimtab.sources.git.repository import GitResolver, is_commit
+from trimtab.sources.git.repository import GitResolver
 from trimtab.sources.integrity import DirectoryContents
 from trimtab.sources.remote.address import Address
 from trimtab.sources.remote.context import FetchContext

@@ -15,6 +15,7 @@ from trimtab.sources.remote.login_methods import local_logins
 from trimtab.sources.remote.transfer import HttpSite, RetryPolicy, proxy_of
 from trimtab.sources.resolved import invalid_content, unavailable
 
+FETCH = ["fetch", "--progress", "--no-tags", "--no-recurse-submodules"]
 ALL_REFS = ["+refs/heads/*:refs/all/heads/*", "+refs/tags/*:refs/all/tags/*"]
 """What to fetch from a server that hands out no single object."""
 

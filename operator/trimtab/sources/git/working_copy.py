@@ -9,11 +9,11 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+from trimtab.model.derived.git_refs import commit_named_by, is_commit
 from trimtab.model.limits import Limits
 from trimtab.sources import versions
 from trimtab.sources.cache.path_digests import PathDigests
 from trimtab.sources.git.history import GitHistory, normalise_url, unignored_files
-from trimtab.sources.git.repository import is_commit
 from trimtab.sources.integrity import CacheCorrupted
 from trimtab.sources.resolved import ResolvedSource, invalid_content
 
@@ -63,7 +63,7 @@ class WorkingCopy:
             return ResolvedSource(None, commit, time.monotonic(), False, self._directory)
         if not (history := self._history):
             return None
-        if not (picked := (None, ref.lower()) if ref and is_commit(ref) else history.refs.pick(ref)):
+        if not (picked := (None, named) if (named := commit_named_by(ref)) else history.refs.pick(ref)):
             return None
         tag, commit = picked
         if commit not in self._has_files:
@@ -82,7 +82,7 @@ class WorkingCopy:
         return found
 
     def _stands_for(self, ref: str | None) -> bool:
-        if self.is_stand_in(ref):
+        if self.is_stand_in(commit_named_by(ref)):
             return True
         if self._followed:
             return self._name(ref) in self._followed
@@ -92,7 +92,7 @@ class WorkingCopy:
         """One name for all the spellings of a ref."""
         if not ref or ref == "HEAD":
             return (self._history and self._history.default_branch) or "main"
-        return ref.removeprefix("refs/heads/").removeprefix("refs/tags/")
+        return commit_named_by(ref) or ref.removeprefix("refs/heads/").removeprefix("refs/tags/")
 
     def _is_release(self, name: str) -> bool:
         """Whether it is a tag, a commit or a version range, which a commit to a branch does not change."""

@@ -18,7 +18,7 @@ from trimtab.model.errors import Failure
 from trimtab.model.limits import MIB
 from trimtab.sources.remote.address import DEFAULT_PORTS, Address
 from trimtab.sources.remote.context import FetchContext
-from trimtab.sources.remote.credentials import Credentials, HttpLogin, renewal_time
+from trimtab.sources.remote.credentials import Credentials, HttpLogin, is_valid_header_value, renewal_time_after
 from trimtab.sources.remote.transfer import HttpSite
 from trimtab.sources.resolved import invalid_content, unavailable
 
@@ -184,10 +184,10 @@ class RegistryClient:
             self._logins.reject(issued)
             raise
         token = body.get("token") or body.get("access_token")
-        if not (token and isinstance(token, str) and token.isascii() and token.isprintable()):
+        if not (token and isinstance(token, str) and is_valid_header_value(token)):
             raise unavailable(self._address, "the registry's token service gave no token")
         seconds = body.get("expires_in")
-        renew_at = renewal_time(seconds) if isinstance(seconds, int) and seconds > 0 else math.inf
+        renew_at = renewal_time_after(seconds) if isinstance(seconds, int) and seconds > 0 else math.inf
         return _Authorization(f"Bearer {token}", challenge, renew_at)
 
     def _realm(self, url: str) -> Address:

@@ -13,7 +13,8 @@ import orjson
 
 from trimtab.model.identity import Obj
 from trimtab.sources.remote.address import Address
-from trimtab.sources.resolved import invalid_content
+from trimtab.sources.resolved import invalid_content, subject_of
+from trimtab.sources.secret_data import secret_entry
 
 _KEYS = ("username", "password", "token", ".dockerconfigjson", "identity", "known_hosts", "ca.crt")
 _APP_KEYS = ("githubAppID", "githubAppInstallationID", "githubAppPrivateKey", "githubAppBaseURL")
@@ -56,11 +57,11 @@ class IssuedLogin:
 
     @classmethod
     def lasting(cls, login: HttpLogin, seconds: float) -> Self:
-        return cls(login, renewal_time(seconds))
+        return cls(login, renewal_time_after(seconds))
 
 
-def renewal_time(seconds: float) -> float:
-    """When to renew a token that lasts this long: ten minutes before its end, or half way if it is short."""
+def renewal_time_after(seconds: float) -> float:
+    """When to renew a token that lasts this long, by `time.monotonic`: ten minutes early, or half way if sooner."""
     return time.monotonic() + seconds - min(seconds / 2, _RENEWAL_MARGIN_SECONDS)
 
 
@@ -92,8 +93,7 @@ class Credentials:
 
     @classmethod
     def from_secret(cls, secret: Obj) -> Self:
-        metadata = secret.get("metadata") or {}
-        subject = "/".join(filter(None, ("Secret", metadata.get("namespace"), metadata.get("name"))))
+        subject = subject_of("Secret", secret)
         values = {key: _secret_value(secret, key, subject) for key in (*_KEYS, *_APP_KEYS)}
         if problem := _validation_error(values):
             raise invalid_content(subject, problem)
@@ -141,12 +141,8 @@ class Credentials:
 def _secret_value(secret: Obj, key: str, subject: str) -> str:
     """A key's text, less the line end that `echo` and editors add."""
     try:
-        text = (secret.get("stringData") or {}).get(key)
-        if text is None:
-            encoded = (secret.get("data") or {}).get(key) or ""
-            text = base64.b64decode("".join(encoded.split()), validate=True).decode()
-        return str(text).replace("\r\n", "\n").rstrip("\n")
-    except (ValueError, AttributeError):
+        return secret_entry(secret, key).decode().replace("\r\n", "\n").rstrip("\n")
+    except ValueError:
         raise invalid_content(subject, f"{key} is not base64 of UTF-8 text") from None
 
 
@@ -155,7 +151,7 @@ def _validation_error(values: dict[str, str]) -> str | None:
         return "has identity but no known_hosts. Add the output of ssh-keyscan for the server."
     if values["username"] and not (values["password"] or values["token"] or values["identity"]):
         return "has username but no password"
-    if not _is_valid_header_value(values["token"]):
+    if not is_valid_header_value(values["token"]):
         return "token must be one line of ASCII text"
     if any(values[key] for key in _APP_KEYS):
         return _github_app_error(values)
@@ -177,7 +173,8 @@ def _github_app_error(values: dict[str, str]) -> str | None:
     return None
 
 
-def _is_valid_header_value(token: str) -> bool:
+def is_valid_header_value(token: str) -> bool:
+    """Whether a token can be sent in an HTTP header as it is."""
     return token.isascii() and token.isprintable()
 
 
@@ -189,7 +186,7 @@ def registry_logins(auths: Obj) -> Iterator[tuple[str, HttpLogin]]:
         )
         if pair:
             username, _, password = base64.b64decode(pair).decode().rstrip("\r\n").partition(":")
-        if not _is_valid_header_value(token):
+        if not is_valid_header_value(token):
             raise ValueError
         authority, _, path = address.split("://")[-1].strip("/").partition("/")
         registry = f"{canonical_registry(authority.lower())}/{'' if path in ('v1', 'v2') else path}"

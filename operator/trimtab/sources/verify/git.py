@@ -3,6 +3,7 @@
 import hashlib
 import re
 
+from trimtab.model.derived.git_refs import hash_algorithm_of
 from trimtab.sources.signatures import GitObject
 from trimtab.sources.verify import openpgp, ssh
 from trimtab.sources.verify.trust import SignatureRejected, Signer, TrustPolicy, quoted
@@ -19,7 +20,8 @@ def verify_commit(commit: GitObject, trust: TrustPolicy) -> Signer:
     _check_id(commit, "commit")
     headers, _, message = commit.content.partition(b"\n\n")
     signatures = dict(_SIGNATURE_HEADER.findall(headers + b"\n"))
-    signature = signatures.get(b"gpgsig" if len(commit.id) == 40 else b"gpgsig-sha256", b"").replace(b"\n ", b"\n")
+    header = b"gpgsig" if hash_algorithm_of(commit.id) == "sha1" else b"gpgsig-sha256"
+    signature = signatures.get(header, b"").replace(b"\n ", b"\n")
     return _verify(_SIGNATURE_HEADER.sub(b"", headers + b"\n") + b"\n" + message, signature, trust)
 
 
@@ -38,7 +40,7 @@ def verify_tag(tag: GitObject, commit: str, trust: TrustPolicy) -> Signer:
 
 
 def _check_id(stored: GitObject, kind: str) -> None:
-    algorithm = "sha1" if len(stored.id) == 40 else "sha256"
+    algorithm = hash_algorithm_of(stored.id)
     if hashlib.new(algorithm, f"{kind} {len(stored.content)}\0".encode() + stored.content).hexdigest() != stored.id:
         raise SignatureRejected(f"cannot be read, because {stored.id} is no {kind}")
 

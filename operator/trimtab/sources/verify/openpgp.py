@@ -4,11 +4,12 @@ import math
 from functools import lru_cache
 from pathlib import Path
 
+from trimtab.model.limits import MIB
 from trimtab.sources.verify.programs import run_in, temporary_home
 from trimtab.sources.verify.trust import OPENPGP_KEY, SignatureRejected, Signer, TrustPolicy, verification_failed
 
 _OPTIONS = ("--batch", "--no-options", "--no-autostart", "--disable-dirmngr", "--status-fd=1")
-_MAX_TEXT_BYTES = 4 << 20
+_MAX_TEXT_BYTES = 4 * MIB
 # By the keywords of gpg's status lines, which its doc/DETAILS describes.
 _REJECTIONS = {
     "BADSIG": "does not match the content, which was altered after the key {key} signed it",

@@ -1,6 +1,5 @@
 """What an Instance trusts, and the two outcomes of checking a signature against that."""
 
-import base64
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -10,6 +9,8 @@ from typing import Self
 from trimtab.model.api.source_spec import SignerIdentity
 from trimtab.model.errors import Failure, Reason
 from trimtab.model.identity import Obj
+from trimtab.sources.resolved import subject_of
+from trimtab.sources.secret_data import secret_entry
 
 COSIGN_KEY, OPENPGP_KEY, SSH_KEY = ".pub", ".asc", ".sshpub"
 TRUSTED_ROOT = "trusted_root.json"
@@ -43,8 +44,7 @@ class TrustPolicy:
         """Read the Secret's public keys and trust root. Its other entries are left alone."""
         if secret is None:
             return cls(identities=identities)
-        metadata = secret.get("metadata") or {}
-        subject = "/".join(filter(None, ("Secret", metadata.get("namespace"), metadata.get("name"))))
+        subject = subject_of("Secret", secret)
         names = sorted({*(secret.get("data") or {}), *(secret.get("stringData") or {})})
         keys = [name for name in names if name.endswith(_KEY_SUFFIXES)]
         if not keys and not identities:
@@ -80,9 +80,7 @@ def quoted(text: object) -> str:
 
 
 def _entry(secret: Obj, name: str, subject: str) -> bytes:
-    if (text := (secret.get("stringData") or {}).get(name)) is not None:
-        return str(text).encode()
     try:
-        return base64.b64decode("".join(secret["data"][name].split()), validate=True)
-    except (ValueError, AttributeError, KeyError):
+        return secret_entry(secret, name)
+    except ValueError:
         raise verification_failed(subject, f"{name} is not base64") from None

@@ -10,15 +10,15 @@ import orjson
 from trimtab.model.limits import MIB
 from trimtab.sources.remote.address import Address
 from trimtab.sources.remote.allow_list import AllowList
-from trimtab.sources.remote.credentials import GitHubApp, HttpLogin, IssuedLogin
+from trimtab.sources.remote.credentials import GitHubApp, HttpLogin, IssuedLogin, is_valid_header_value
 from trimtab.sources.remote.transfer import HttpSite
 from trimtab.sources.resolved import invalid_content, unavailable
 
 if TYPE_CHECKING:
     from trimtab.sources.remote.http import HttpClient
 
-_PUBLIC_API = "https://api.github.com"
-_HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
+GITHUB_API = "https://api.github.com"
+GITHUB_HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
 # GitHub takes a JWT that lasts ten minutes at most. A minute at each end allows for clocks that differ.
 _ISSUED_SECONDS_AGO, _JWT_SECONDS = 60, 540
 _TOKEN_SECONDS = 3600
@@ -31,12 +31,12 @@ _ADVICE = {
 
 async def installation_login(app: GitHubApp, ca: str, http: "HttpClient", allowed: AllowList) -> IssuedLogin:
     """A new installation token, as the login that GitHub takes it in."""
-    api = Address.from_spec(app.base_url or _PUBLIC_API, "https", "http")
+    api = Address.from_spec(app.base_url or GITHUB_API, "https", "http")
     address, subject = api.child(f"app/installations/{app.installation_id}/access_tokens"), f"GitHub App {app.app_id}"
-    if api.origin != _PUBLIC_API:
+    if api.origin != GITHUB_API:
         allowed.check(address, reached_from="githubAppBaseURL")
     request = http.request(
-        HttpSite(api, ca), address, method="POST", authorization=f"Bearer {_jwt(app)}", headers=_HEADERS
+        HttpSite(api, ca), address, method="POST", authorization=f"Bearer {_jwt(app)}", headers=GITHUB_HEADERS
     )
     async with request as response:
         if response.status not in (200, 201):
@@ -48,7 +48,7 @@ async def installation_login(app: GitHubApp, ca: str, http: "HttpClient", allowe
         answer = orjson.loads(body)
         token, expiry = answer["token"], answer.get("expires_at")
         seconds = datetime.fromisoformat(expiry).timestamp() - time.time() if expiry else _TOKEN_SECONDS
-        if not (token and token.isascii() and token.isprintable()):
+        if not (token and is_valid_header_value(token)):
             raise ValueError
     except (ValueError, TypeError, KeyError, AttributeError):
         raise unavailable(subject, f"{address} gave no token. Is githubAppBaseURL that of GitHub's API?") from None
