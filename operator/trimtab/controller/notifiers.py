@@ -6,18 +6,17 @@ from dataclasses import dataclass
 from functools import partial
 
 from trimtab.controller.cached_resource import CachedResource, ResourceGone, status_in
+from trimtab.controller.resource_controller import ResourceController, TrackedResource
 from trimtab.engine.notifier import NotifierReconciler
 from trimtab.kube.errors import ApiError
 from trimtab.model.api.notifier import NotifierStatus
-from trimtab.model.identity import Obj, Ref
+from trimtab.model.identity import Ref
 from trimtab.model.kinds import NOTIFIER
 from trimtab.model.runtime.backoff import backoff
-from trimtab.model.runtime.fair_share import Tenant
 from trimtab.notifications.allow_list import NotifyAllowList
 from trimtab.notifications.coverage import CoverageIndex
 from trimtab.notifications.receivers.factory import ReceiverFactory
 from trimtab.reconcile.events import Event
-from trimtab.reconcile.queue import WorkQueue
 from trimtab.reconcile.services import Services
 
 log = logging.getLogger(__name__)
@@ -29,42 +28,34 @@ _GATHER_SECONDS = 1.0
 
 
 @dataclass
-class _TrackedNotifier:
+class _TrackedNotifier(TrackedResource):
     """What the controller keeps of one Notifier."""
 
-    resource: CachedResource
     reconciler: NotifierReconciler | None = None
     woken_at: float | None = None
     """When the first change came that no pass has seen."""
     failed_writes: int = 0
     last_problem: str = ""
 
+    def close(self) -> None:
+        if self.reconciler:
+            self.reconciler.close()
 
-class NotifierController:
+
+class NotifierController(ResourceController[_TrackedNotifier]):
     """Turns events about Notifiers, and changes of the Instances that they cover, into passes."""
 
     def __init__(self, services: Services, allowed: NotifyAllowList, namespaces: tuple[str, ...]) -> None:
-        self.queue = WorkQueue[Ref](self._process, _WORKERS, lambda key: Tenant(key.namespace))
+        super().__init__(services.cluster.client, NOTIFIER, _WORKERS)
         self._services = services
         self._index = CoverageIndex(services.cluster, namespaces)
         self._factory = ReceiverFactory(services.sources.remote, allowed)
-        self._tracked: dict[Ref, _TrackedNotifier] = {}
-
-    def on_event(self, event: str | None, body: Obj) -> None:
-        key = Ref(*NOTIFIER, body["metadata"]["namespace"], body["metadata"]["name"])
-        tracked = self._tracked.get(key)
-        if tracked and (event == "DELETED" or tracked.resource.uid != body["metadata"]["uid"]):
-            self._drop(key)
-        if event == "DELETED":
-            return
-        if key not in self._tracked:
-            self._tracked[key] = _TrackedNotifier(CachedResource(self._services.cluster.client, body))
-            self.queue.add(key)
-        elif self._tracked[key].resource.update(body):
-            self.queue.add(key)
 
     async def close(self) -> None:
         await self._factory.close()
+
+    def _track(self, key: Ref, resource: CachedResource) -> _TrackedNotifier:
+        return _TrackedNotifier(resource)
 
     def _wake(self, key: Ref) -> None:
         if (tracked := self._tracked.get(key)) and tracked.woken_at is None:
@@ -105,8 +96,3 @@ class NotifierController:
         if ready and tracked.last_problem not in ("", earlier):
             event = Event(resource.ref, resource.uid, ready.reason, ready.message, warning=True)
             await self._services.events.publish(event)
-
-    def _drop(self, key: Ref) -> None:
-        self.queue.drop(key)
-        if (tracked := self._tracked.pop(key, None)) and tracked.reconciler:
-            tracked.reconciler.close()

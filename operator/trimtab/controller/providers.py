@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from functools import partial
 
 from trimtab.controller.cached_resource import CachedResource, ResourceGone, status_in
+from trimtab.controller.resource_controller import ResourceController, TrackedResource
 from trimtab.engine.provider import ProviderReconciler
 from trimtab.githosts.repositories import PushedRepositories, polled_urls
 from trimtab.kube.errors import ApiError
 from trimtab.model.api.provider import ProviderStatus
-from trimtab.model.identity import Obj, Owner
+from trimtab.model.identity import Ref
+from trimtab.model.kinds import INPUT_PROVIDER
 from trimtab.model.runtime.backoff import backoff
-from trimtab.model.runtime.fair_share import Tenant
 from trimtab.reconcile.events import Event
-from trimtab.reconcile.queue import WorkQueue
 from trimtab.reconcile.services import Services
 
 log = logging.getLogger(__name__)
@@ -24,38 +24,24 @@ _WORKERS = 256
 
 
 @dataclass
-class _TrackedProvider:
+class _TrackedProvider(TrackedResource):
     """What the controller keeps of one InputProvider."""
 
-    resource: CachedResource
     reconciler: ProviderReconciler
     status: ProviderStatus | None = None
     """The status as it was last written."""
     failed_writes: int = 0
 
+    def close(self) -> None:
+        self.reconciler.close()
 
-class ProviderController:
+
+class ProviderController(ResourceController[_TrackedProvider]):
     """Turns events about InputProviders into passes, and writes their status."""
 
     def __init__(self, services: Services) -> None:
-        self.queue = WorkQueue[Owner](self._process, _WORKERS, lambda key: Tenant(key.namespace))
+        super().__init__(services.cluster.client, INPUT_PROVIDER, _WORKERS)
         self._services = services
-        self._tracked: dict[Owner, _TrackedProvider] = {}
-
-    def on_event(self, event: str | None, body: Obj) -> None:
-        key = Owner(body["metadata"]["namespace"], body["metadata"]["name"])
-        tracked = self._tracked.get(key)
-        if tracked and (event == "DELETED" or tracked.resource.uid != body["metadata"]["uid"]):
-            self._drop(key)
-        if event == "DELETED":
-            return
-        if key not in self._tracked:
-            reconciler = ProviderReconciler(self._services, partial(self.queue.add, key), polls=True)
-            self._tracked[key] = _TrackedProvider(CachedResource(self._services.cluster.client, body), reconciler)
-            self.queue.add(key)
-        elif self._tracked[key].resource.update(body):
-            self.queue.drop(key)  # A poll of the old spec may be hanging.
-            self.queue.add(key)
 
     def on_push(self, namespace: str, pushed: PushedRepositories, pushed_at: float) -> None:
         """Have the providers of a namespace that follow one of these repositories poll it."""
@@ -63,7 +49,14 @@ class ProviderController:
             if key.namespace == namespace and pushed.includes_any(polled_urls(tracked.resource.body)):
                 tracked.reconciler.poll_since(pushed_at)
 
-    async def _process(self, key: Owner) -> None:
+    def _track(self, key: Ref, resource: CachedResource) -> _TrackedProvider:
+        return _TrackedProvider(resource, ProviderReconciler(self._services, partial(self.queue.add, key), polls=True))
+
+    def _on_edit(self, key: Ref) -> None:
+        self.queue.drop(key)  # A poll of the old spec may be hanging.
+        self.queue.add(key)
+
+    async def _process(self, key: Ref) -> None:
         if (tracked := self._tracked.get(key)) is None:
             return
         before = tracked.status or status_in(tracked.resource.body, ProviderStatus)
@@ -91,8 +84,3 @@ class ProviderController:
         if ready and ready.status != "True" and not (earlier and earlier.message == ready.message):
             event = Event(resource.ref, resource.uid, ready.reason, ready.message, warning=True)
             await self._services.events.publish(event)
-
-    def _drop(self, key: Owner) -> None:
-        self.queue.drop(key)
-        if tracked := self._tracked.pop(key, None):
-            tracked.reconciler.close()

@@ -35,9 +35,7 @@ class LocalBackend:
         self, desired: DesiredObject, entry: InventoryEntry, finding: DriftFinding | None = None
     ) -> Verb | None:
         await self._declare(desired)
-        if entry.content == desired.offset.content:
-            return None
-        return Verb.UPDATED if entry.content else Verb.CREATED
+        return verb_by_content(desired, entry)
 
     async def detect_drift(
         self, desired: DesiredObject, entry: InventoryEntry, *, thorough: bool
@@ -101,6 +99,13 @@ class LocalBackend:
                 if record and record.needs:
                     needs[owner_of(ref)] = record.needs
         return needs
+
+
+def verb_by_content(desired: DesiredObject, entry: InventoryEntry) -> Verb | None:
+    """What applying has done to an object that no API server keeps, judged by the content that is on record."""
+    if entry.content == desired.offset.content:
+        return None
+    return Verb.UPDATED if entry.content else Verb.CREATED
 
 
 def dependents_of(owner: Owner, needs: dict[Owner, set[Owner]]) -> set[Owner]:

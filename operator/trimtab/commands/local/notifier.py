@@ -1,6 +1,7 @@
 """The backend for Notifiers among the objects of `apply`. Only an operator sends notifications."""
 
 from trimtab.commands.expansion.expand import without_dropped_nulls
+from trimtab.commands.local.backend import verb_by_content
 from trimtab.health.verdict import HEALTHY, Health
 from trimtab.model.api.notifier import NotifierSpec
 from trimtab.model.identity import Owner
@@ -28,9 +29,7 @@ class LocalNotifierBackend:
         self, desired: DesiredObject, entry: InventoryEntry, finding: DriftFinding | None = None
     ) -> Verb | None:
         await self.dry_run(desired, entry)
-        if entry.content == desired.offset.content:
-            return None
-        return Verb.UPDATED if entry.content else Verb.CREATED
+        return verb_by_content(desired, entry)
 
     async def detect_drift(
         self, desired: DesiredObject, entry: InventoryEntry, *, thorough: bool

@@ -63,12 +63,19 @@ async def build(
 
 def _write_parent(parent: Path, directory: Path) -> bool:
     """Write a kustomization that adds nothing to the directory but the merge schema, if this Kustomize can use that."""
-    if (schema := merge_schema.schema_for(find_program("kustomize"))) is None:
+    if not (openapi := _write_merge_schema(parent)):
         return False
     base = f"./{os.path.relpath(directory.resolve(), parent.resolve())}"
-    (parent / _SCHEMA_FILE).write_bytes(schema)
-    (parent / "kustomization.yaml").write_text(dump({"resources": [base], "openapi": {"path": _SCHEMA_FILE}}), "utf-8")
+    (parent / "kustomization.yaml").write_text(dump({"resources": [base]} | openapi), "utf-8")
     return True
+
+
+def _write_merge_schema(directory: Path) -> Obj:
+    """Write the merge schema, and return the kustomization's field that names it. It is empty if there is none."""
+    if (schema := merge_schema.schema_for(find_program("kustomize"))) is None:
+        return {}
+    (directory / _SCHEMA_FILE).write_bytes(schema)
+    return {"openapi": {"path": _SCHEMA_FILE}}
 
 
 def helm_environment(scratch: Path, namespace: str) -> dict[str, str]:
@@ -97,7 +104,6 @@ def write_kustomization(directory: Path, objects: list[Obj], fields: Obj) -> Non
     directory.mkdir(exist_ok=True)
     (directory / "objects.yaml").write_text(dump_documents(objects), "utf-8")
     own: Obj = {"resources": ["objects.yaml"], "sortOptions": {"order": "fifo"}}
-    if "patches" in fields and (schema := merge_schema.schema_for(find_program("kustomize"))):
-        (directory / _SCHEMA_FILE).write_bytes(schema)
-        own["openapi"] = {"path": _SCHEMA_FILE}
+    if "patches" in fields:
+        own |= _write_merge_schema(directory)
     (directory / "kustomization.yaml").write_text(dump(own | fields), "utf-8")
