@@ -43,10 +43,16 @@ async def open_services(
             await remote_clusters.close()
 
 
+@asynccontextmanager
+async def open_services_for(session: CliSession, record: InstanceRecord) -> AsyncIterator[Services]:
+    """The services for a look at what is stored. A set of which drivers keep every object needs no cluster."""
+    async with open_services(session, RenderOptions()) as services:
+        yield await offline_if_possible(services, record.owner)
+
+
 async def diff_revision(session: CliSession, record: InstanceRecord, revision: int) -> list[InstanceDiff]:
     """What moving to a stored revision would do."""
-    async with open_services(session, RenderOptions()) as services:
-        services = await offline_if_possible(services, record.owner)
+    async with open_services_for(session, record) as services:
         with ClusterDiffer(services, session.records, Masker(), terminal.warn, local=not record.in_cluster) as differ:
             return await differ.diff_revision(record, revision)
 
@@ -58,11 +64,10 @@ async def diff_files(
     cluster_options: ClusterOptions,
     render_options: RenderOptions,
 ) -> list[InstanceDiff]:
+    """What the files would do to the cluster: as the set `name`, or else as Instances of an operator."""
     async with connect(cluster_options) as session, open_services(session, render_options, preview=True) as services:
-        request, masker = (
-            ApplyRequest(Owner(session.namespace, name or "release-name", True), paths, policy.spec()),
-            Masker(),
-        )
+        owner, masker = Owner(session.namespace, name or "release-name", is_set=True), Masker()
+        request = ApplyRequest(owner, paths, policy.spec())
         given, services = await read_files(services, request, masker, _WarningObserver())
         with ClusterDiffer(services, session.records, masker, terminal.warn, local=bool(name)) as differ:
             if name:

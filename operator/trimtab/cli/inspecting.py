@@ -7,11 +7,10 @@ from dataclasses import dataclass, field
 import click
 
 from trimtab.cli import options
-from trimtab.cli.engine_setup import open_services
+from trimtab.cli.engine_setup import open_services_for
 from trimtab.cli.lookup import NameArgument, find, report_unreadable
 from trimtab.cli.session import connect
 from trimtab.cli.views import terminal
-from trimtab.commands.apply.files import offline_if_possible
 from trimtab.commands.inspection.dependents import InstanceObjects, ObjectName, follow_objects
 from trimtab.commands.inspection.instances import InstanceInspector
 from trimtab.kube.watches.lister import Lister
@@ -43,7 +42,7 @@ class InspectedTree:
     only: ObjectName | None
     inspector: InstanceInspector
     lister: Lister
-    _told: set[str] = field(default_factory=set)
+    _warned: set[str] = field(default_factory=set)
 
     async def objects(self) -> AsyncIterator[list[InstanceObjects]]:
         """The objects once, or after each change. A command that goes on only warns of what it cannot read."""
@@ -54,8 +53,8 @@ class InspectedTree:
             yield tree
             is_first = False
             for key, failure in self.inspector.failures.items() if self.lister.is_watching else ():
-                if key not in self._told:
-                    self._told.add(key)
+                if key not in self._warned:
+                    self._warned.add(key)
                     terminal.warn(str(failure))
 
     def report_failures(self, *, has_shown: bool) -> None:
@@ -78,7 +77,6 @@ async def inspect_tree(
 ) -> AsyncIterator[InspectedTree]:
     async with connect(cluster_options) as session:
         record = await find(session, name)
-        async with open_services(session, options.RenderOptions()) as services:
-            services = await offline_if_possible(services, record.owner)
+        async with open_services_for(session, record) as services:
             with InstanceInspector(services, session.records) as inspector, closing(Lister(watch=watch)) as lister:
                 yield InspectedTree(record.owner, only, inspector, lister)

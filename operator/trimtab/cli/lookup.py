@@ -9,7 +9,7 @@ from typing import Any
 import click
 from click.shell_completion import CompletionItem
 
-from trimtab.cli import options
+from trimtab.cli import options, param_types
 from trimtab.cli.completion import complete_instances
 from trimtab.cli.session import CliSession, connect
 from trimtab.cli.views import terminal
@@ -54,10 +54,10 @@ class _NameParamType(click.types.StringParamType):
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         prefix, slash, name = str(value).rpartition("/")
         if kind := _RESOURCE_PREFIXES.get(prefix.lower()):
-            return NameArgument(options.NAME.convert(name, param, ctx), resource_kind=kind)
+            return NameArgument(param_types.NAME.convert(name, param, ctx), resource_kind=kind)
         if slash and prefix.lower() not in _PREFIXES:
             self.fail(f"write {value!r} as NAME, instance/NAME or set/NAME, and the namespace with -n.", param, ctx)
-        return NameArgument(options.NAME.convert(name, param, ctx), _PREFIXES.get(prefix.lower()))
+        return NameArgument(param_types.NAME.convert(name, param, ctx), _PREFIXES.get(prefix.lower()))
 
     def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> list[CompletionItem]:
         return [CompletionItem(name) for name in complete_instances(ctx, incomplete)]
@@ -93,19 +93,22 @@ async def find_all(
 ) -> list[InstanceRecord]:
     """Every Instance and set, by namespace and name. What cannot be read goes to `unreadable`, or else is raised."""
     namespace, records = None if everywhere else session.namespace, list[InstanceRecord]()
-    objects = {
-        Owner(obj["metadata"]["namespace"], obj["metadata"]["name"]): obj
-        for obj in await _list_instances(session, namespace)
-    }
-    for owner, obj in objects.items():
+    objects = await _list_instances(session, namespace)
+    in_cluster = {Owner(obj["metadata"]["namespace"], obj["metadata"]["name"]) for obj in objects}
+    for obj in objects:
         with _collecting(unreadable):
-            records.append(InstanceRecord.of(owner, obj, obj.get("status"), in_cluster=True))
-    records += await find_kept(session, namespace, objects.keys(), unreadable)
+            records.append(InstanceRecord.from_cluster(obj))
+    records += await find_local(session, namespace, in_cluster, unreadable)
     records.sort(key=lambda each: each.owner)
-    return [each for each in records if bundle in (None, labels_of(each.obj).get(names.BUNDLE))]
+    return [each for each in records if is_in_bundle(each.obj, bundle)]
 
 
-async def find_kept(
+def is_in_bundle(obj: Obj, bundle: str | None) -> bool:
+    """Whether the object is in the bundle. With no bundle, every object is."""
+    return bundle in (None, labels_of(obj).get(names.BUNDLE))
+
+
+async def find_local(
     session: CliSession, namespace: str | None, in_cluster: Set[Owner], unreadable: list[Failure] | None
 ) -> list[InstanceRecord]:
     """The sets and Instances that `apply` keeps: those with an inventory that are not `in_cluster`."""
@@ -185,7 +188,7 @@ async def find_resources(
             records += await list_resources(session.cluster.client, kind, None if everywhere else session.namespace)
         except Failure as failure:
             unreadable.append(failure)
-    return [each for each in records if bundle in (None, labels_of(each.obj).get(names.BUNDLE))]
+    return [each for each in records if is_in_bundle(each.obj, bundle)]
 
 
 async def _list_instances(session: CliSession, namespace: str | None) -> list[Obj]:

@@ -1,27 +1,19 @@
 """The options that several commands share. Each group reaches its command as one value."""
 
-import asyncio
 import functools
-import re
-from collections.abc import Callable, Coroutine, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
-from trimtab.cli.list_flags import CommaSeparated, LineListType, PathListType, parse_helpers
-from trimtab.kube.errors import ApiError
-from trimtab.model.errors import Reason
+from trimtab.cli import param_types
 from trimtab.model.limits import Limits
-from trimtab.model.names import BUILT_IN_RENDERERS
-from trimtab.model.runtime.programs import RegisteredPrograms, parse_command
+from trimtab.model.runtime.programs import RegisteredPrograms
 
-T = TypeVar("T")
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
-
-DIRECTORY = click.Path(exists=True, file_okay=False, path_type=Path)
 
 _LIMITS = {
     "download_mib": "Refuse a download of more than N MiB.",
@@ -31,29 +23,6 @@ _LIMITS = {
     "render_objects": "Stop a render that produces more than N objects.",
     "render_seconds": "Stop a render that takes more than N seconds.",
 }
-
-
-class PatternParamType(click.types.StringParamType):
-    """Text of a fixed shape."""
-
-    def __init__(self, name: str, pattern: str, advice: str) -> None:
-        self.name, self._pattern, self._advice = name, pattern, advice
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
-        if not re.fullmatch(self._pattern, value):
-            self.fail(f"{value!r} is no {self.name}: {self._advice}.", param, ctx)
-        return str(value)
-
-
-NAMESPACE = PatternParamType(
-    "namespace", r"(?=.{1,63}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?", "use up to 63 of a-z, 0-9 and -"
-)
-NAME = PatternParamType("name", r"(?=.{1,253}$)[a-z0-9]([-a-z0-9.]*[a-z0-9])?", "use up to 253 of a-z, 0-9, - and .")
-_LABEL_VALUE = r"(?=.{1,63}$)[A-Za-z0-9]([-A-Za-z0-9._]*[A-Za-z0-9])?"
-BUNDLE = PatternParamType(
-    "bundle", _LABEL_VALUE, "use up to 63 letters, digits, -, _ and ., as in the value of a label"
-)
-DURATION = PatternParamType("duration", r"([0-9]{1,9}(\.[0-9]+)?(ms|s|m|h))+", "write it as 30s, 5m or 1h30m")
 
 
 @dataclass(frozen=True)
@@ -97,40 +66,6 @@ class SetPolicy:
         return given | {"prunePolicy": self.prune or "Guarded"}
 
 
-def run(work: Coroutine[Any, Any, T]) -> T:
-    """Run a command's work. What the API server refuses becomes a Failure of one line."""
-    try:
-        return asyncio.run(work)
-    except ApiError as error:
-        advice = {0: "Check that the cluster is up, and --kubeconfig and --context.", 401: "Log in again."}
-        raise error.to_failure(Reason.APPLY_FAILED, advice=advice.get(error.status, "")) from None
-
-
-def parse_sources(ctx: click.Context, param: click.Parameter, given: Sequence[str]) -> dict[str, Path]:
-    copies = {}
-    for text in given:
-        url, _, directory = text.partition("=")
-        if not url or not directory:
-            raise click.BadParameter("write it as URL=DIR.")
-        copies[url] = DIRECTORY.convert(str(Path(directory).expanduser()), param, ctx)
-    return {url: Path(str(directory)) for url, directory in copies.items()}
-
-
-def _parse_renderers(ctx: click.Context, param: click.Parameter, given: Sequence[str]) -> RegisteredPrograms:
-    programs = {}
-    for text in given:
-        name, equals, command = text.partition("=")
-        if not equals:
-            raise click.BadParameter("write it as NAME=COMMAND.")
-        if NAME.convert(name, param, ctx) in BUILT_IN_RENDERERS or name in programs:
-            raise click.BadParameter(f"there is a renderer {name} already. Choose another name.")
-        try:
-            programs[name] = parse_command(command)
-        except ValueError as error:
-            raise click.BadParameter(f"{name}: {error}.") from None
-    return programs
-
-
 def _use_health_rules(ctx: click.Context, param: click.Parameter, given: Sequence[Path]) -> None:
     if given and not ctx.resilient_parsing:
         from trimtab.health.catalogue import use_files
@@ -171,7 +106,7 @@ paths = click.argument(
 output = click.option("-o", "--output", type=click.Choice(["json", "yaml"]), help="Print JSON or YAML instead of text.")
 timeout = click.option(
     "--timeout",
-    type=DURATION,
+    type=param_types.DURATION,
     default="5m",
     show_default=True,
     help="How long to wait for the result, such as 30s or 10m.",
@@ -179,7 +114,7 @@ timeout = click.option(
 no_wait = click.option("--no-wait", is_flag=True, help="Return at once, without waiting for the result.")
 health_rules = click.option(
     "--health-rules",
-    type=PathListType(exists=True, path_type=Path),
+    type=param_types.PathListType(exists=True, path_type=Path),
     metavar="PATH",
     multiple=True,
     envvar="TRIMTAB_HEALTH_RULES",
@@ -191,11 +126,11 @@ health_rules = click.option(
 renderers = click.option(
     "--renderer",
     "programs",
-    type=LineListType(),
+    type=param_types.LineListType(),
     metavar="NAME=COMMAND",
     multiple=True,
     envvar="TRIMTAB_RENDERER",
-    callback=_parse_renderers,
+    callback=param_types.parse_renderers,
     help="Let Instances render with your own program, which they name in spec.renderer. It can be repeated.",
 )
 
@@ -209,7 +144,7 @@ _cluster = combine(
     click.option(
         "-n",
         "--namespace",
-        type=NAMESPACE,
+        type=param_types.NAMESPACE,
         shell_complete=_complete,
         help="The namespace to work in. The default is that of the kubeconfig's context.",
     ),
@@ -230,7 +165,7 @@ other_clusters = combine(
     click.option(
         "--allow-cluster",
         "allowed_clusters",
-        type=CommaSeparated(click.STRING),
+        type=param_types.CommaSeparated(click.STRING),
         metavar="GLOB",
         multiple=True,
         envvar="TRIMTAB_ALLOW_CLUSTER",
@@ -240,7 +175,7 @@ other_clusters = combine(
     click.option(
         "--allow-kubeconfig-exec",
         "kubeconfig_programs",
-        type=CommaSeparated(click.STRING),
+        type=param_types.CommaSeparated(click.STRING),
         metavar="PROGRAM",
         multiple=True,
         envvar="TRIMTAB_ALLOW_KUBECONFIG_EXEC",
@@ -248,9 +183,7 @@ other_clusters = combine(
     ),
     click.option(
         "--control-cluster-id",
-        type=PatternParamType(
-            "ID", _LABEL_VALUE, "use up to 63 letters, digits, -, _ and ., as in the value of a label"
-        ),
+        type=param_types.CLUSTER_ID,
         metavar="ID",
         envvar="TRIMTAB_CONTROL_CLUSTER_ID",
         help="The ID that labels objects in other clusters as managed from this one. It applies only to new "
@@ -284,10 +217,10 @@ own_identity = combine(
     click.option(
         "--credential-helper",
         "credential_helpers",
-        type=CommaSeparated(click.STRING),
+        type=param_types.CommaSeparated(click.STRING),
         metavar="HOST=PROGRAM",
         multiple=True,
-        callback=parse_helpers,
+        callback=param_types.parse_helpers,
         help="Get the login for a registry from this Docker credential helper. HOST may contain wildcards. It can be "
         "repeated.",
     ),
@@ -297,7 +230,7 @@ own_identity = combine(
 rendering = combine(
     click.option(
         "--charts-dir",
-        type=DIRECTORY,
+        type=param_types.DIRECTORY,
         help="The directory that holds the charts which Instances name without a repository.",
     ),
     click.option(
@@ -305,7 +238,7 @@ rendering = combine(
         "working_copies",
         metavar="URL=DIR",
         multiple=True,
-        callback=parse_sources,
+        callback=param_types.parse_sources,
         help="Read the Git repository at URL from the local directory DIR, with your uncommitted edits. It can be "
         "repeated.",
     ),

@@ -1,10 +1,12 @@
 """From the options of the commands that render to the parts that do it. It imports nothing of the cluster."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
 from trimtab.cli.options import RenderOptions
+from trimtab.commands.offline.builder import OfflineBuilder
+from trimtab.commands.offline.expander import RenderCache
 from trimtab.model.reader import Capabilities
 from trimtab.model.runtime.programs import cache_home
 from trimtab.render.decryption.keyring import DecryptionSettings, MaskedFiles
@@ -29,6 +31,31 @@ async def open_sources(render_options: RenderOptions, *, stored: bool = False) -
         yield sources
     finally:
         await sources.close()
+
+
+@asynccontextmanager
+async def open_builder(
+    render_options: RenderOptions,
+    cluster: Capabilities,
+    namespace: str,
+    warn: Callable[[str], None],
+    renders: RenderCache,
+    *,
+    allow_missing: bool,
+) -> AsyncIterator[OfflineBuilder]:
+    """The builder of `build`, and of each side of `diff --against`."""
+    async with open_sources(render_options) as sources:
+        yield OfflineBuilder(
+            sources,
+            render_options.limits,
+            cluster,
+            namespace,
+            warn,
+            renders,
+            allow_missing=allow_missing,
+            programs=render_options.programs,
+            decryption=decryption_settings(render_options, preview=True),
+        )
 
 
 def decryption_settings(render_options: RenderOptions, *, preview: bool) -> DecryptionSettings:

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator
 from contextlib import closing
 
-from trimtab.cli.lookup import find_kept
+from trimtab.cli.lookup import find_local
 from trimtab.cli.session import CliSession
 from trimtab.cli.views import terminal
 from trimtab.commands.records import InstanceRecord
@@ -13,8 +13,8 @@ from trimtab.kube.watches.lister import Lister
 from trimtab.kube.watches.watch import WatchScope
 from trimtab.model import kinds
 from trimtab.model.errors import Failure
-from trimtab.model.identity import GroupKind, Obj, Owner, Ref
-from trimtab.store.slices import STORE_LABEL
+from trimtab.model.identity import GroupKind, Obj, Ref
+from trimtab.store.slices import SLICE_PREFIX, STORE_LABEL
 
 Record = InstanceRecord | ResourceRecord
 
@@ -26,9 +26,9 @@ class RecordWatcher:
 
     def __init__(self, session: CliSession, *, everywhere: bool) -> None:
         self._session, self._namespace = session, "" if everywhere else session.namespace
-        self._lister, self._told = Lister(watch=True), set[str]()
+        self._lister, self._warned = Lister(watch=True), set[str]()
         self._parsed: dict[Ref, Record] = {}
-        self._kept: list[InstanceRecord] = []
+        self._local: list[InstanceRecord] = []
         self._inventories: list[Obj] | None = None
 
     async def records(self) -> AsyncIterator[dict[Ref, Record]]:
@@ -36,7 +36,7 @@ class RecordWatcher:
             while True:
                 objects = [obj for kind in (kinds.INSTANCE, *RESOURCE_KINDS) for obj in await self._list(kind)]
                 self._parsed = {Ref.of(obj): record for obj in objects if (record := self._parse(obj))}
-                yield {each.owner.ref: each for each in await self._kept_by_apply()} | self._parsed
+                yield {each.owner.ref: each for each in await self._local_records()} | self._parsed
                 await self._lister.wait_for_change(_STATE_DIR_SECONDS if self._session.in_files else None)
 
     def _parse(self, obj: Obj) -> Record | None:
@@ -46,30 +46,30 @@ class RecordWatcher:
         if ref.group_kind != kinds.INSTANCE:
             return ResourceRecord(obj)
         try:
-            return InstanceRecord.of(Owner(ref.namespace, ref.name), obj, obj.get("status"), in_cluster=True)
+            return InstanceRecord.from_cluster(obj)
         except Failure as failure:
             self._warn(str(failure))
             return None
 
-    async def _kept_by_apply(self) -> list[InstanceRecord]:
+    async def _local_records(self) -> list[InstanceRecord]:
         """Sets and their Instances. They are read again when an inventory changes that is not an operator's."""
         operators = {each.owner for each in self._parsed.values() if isinstance(each, InstanceRecord)}
         theirs = {(owner.namespace, owner.secret_name) for owner in operators}
         inventories = [
             secret
             for secret in await self._list(kinds.SECRET)
-            if Ref.of(secret)[2:] not in theirs and not secret["metadata"]["name"].startswith("trimtab-slice.")
+            if Ref.of(secret)[2:] not in theirs and not secret["metadata"]["name"].startswith(SLICE_PREFIX)
         ]
         if self._session.in_files or inventories != self._inventories:
             unreadable: list[Failure] = []
             wanted = self._session.in_files or inventories
-            self._kept = (
-                await find_kept(self._session, self._namespace or None, operators, unreadable) if wanted else []
+            self._local = (
+                await find_local(self._session, self._namespace or None, operators, unreadable) if wanted else []
             )
             self._inventories = inventories
             for failure in unreadable:
                 self._warn(str(failure))
-        return self._kept
+        return self._local
 
     async def _list(self, kind: GroupKind) -> list[Obj]:
         is_secret = kind == kinds.SECRET
@@ -86,6 +86,6 @@ class RecordWatcher:
             return []
 
     def _warn(self, message: str) -> None:
-        if message not in self._told:
-            self._told.add(message)
+        if message not in self._warned:
+            self._warned.add(message)
             terminal.warn(message)

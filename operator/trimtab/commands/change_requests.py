@@ -37,7 +37,7 @@ async def send_change(client: Client, record: InstanceRecord, change: ChangeRequ
     """Patch this very Instance, and not a later one of its name. Returns it as it is then."""
     metadata = {"uid": record.obj["metadata"]["uid"], "annotations": change.annotations}
     obj = await client.patch(record.owner.ref, {"metadata": metadata, "spec": change.spec}, manager=CLI_MANAGER)
-    return InstanceRecord.of(record.owner, obj, obj.get("status"), in_cluster=True)
+    return InstanceRecord.from_cluster(obj)
 
 
 def fields_set_back(record: InstanceRecord, change: ChangeRequest) -> list[str]:
@@ -121,8 +121,8 @@ async def commit_ancestors(client: Client, record: InstanceRecord) -> list[Insta
 async def _find_by_label(client: Client, owner: Owner) -> InstanceRecord | None:
     exact = await client.get(owner.ref)
     for obj in [exact] if exact else await client.list(kinds.INSTANCE, owner.namespace):
-        if (whole := Owner(owner.namespace, obj["metadata"]["name"])).as_in_labels == owner:  # A long name is cut.
-            return InstanceRecord.of(whole, obj, obj.get("status"), in_cluster=True)
+        if Owner(owner.namespace, obj["metadata"]["name"]).as_in_labels == owner:  # A long name is cut.
+            return InstanceRecord.from_cluster(obj)
     return None
 
 

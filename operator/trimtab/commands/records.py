@@ -33,6 +33,12 @@ class InstanceRecord:
             message = "its status is not one that this release can read. Upgrade Trimtab."
             raise Failure(Reason.INVENTORY_UNREADABLE, message, subject=owner) from None
 
+    @classmethod
+    def from_cluster(cls, obj: Obj) -> "InstanceRecord":
+        """The record of an Instance as the API server has it."""
+        owner = Owner(obj["metadata"]["namespace"], obj["metadata"]["name"])
+        return cls.of(owner, obj, obj.get("status"), in_cluster=True)
+
     @property
     def spec(self) -> Obj:
         return self.obj.get("spec") or {}
@@ -77,7 +83,7 @@ class InstanceRecords:
             obj = await self.client.get(owner.ref) if self.client and not owner.is_set else None
         except UnknownKind:
             return None  # `apply` needs no CRD.
-        return InstanceRecord.of(owner, obj, obj.get("status"), in_cluster=True) if obj else None
+        return InstanceRecord.from_cluster(obj) if obj else None
 
     async def get_local(self, owner: Owner) -> InstanceRecord | None:
         inventory = await self.stores.peek(owner)

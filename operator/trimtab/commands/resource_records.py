@@ -5,6 +5,9 @@ import contextlib
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from pydantic import ValidationError
+
+from trimtab.commands.object_watcher import ObjectWatcher
 from trimtab.kube.client import Client
 from trimtab.kube.cluster import Cluster
 from trimtab.kube.errors import ApiError, UnknownKind
@@ -32,8 +35,11 @@ class ResourceRecord:
 
     @property
     def condition(self) -> Condition | None:
-        """The Ready condition, if it describes the present spec."""
-        status = ConditionedStatus.model_validate(self.status)
+        """The Ready condition, if it describes the present spec. The operator replaces a status that is unreadable."""
+        try:
+            status = ConditionedStatus.model_validate(self.status)
+        except ValidationError:
+            return None
         return status.condition("Ready") if status.observed_generation >= self.obj["metadata"]["generation"] else None
 
     @property
@@ -69,18 +75,16 @@ async def list_resources(client: Client, kind: GroupKind, namespace: str | None)
 
 async def reconcile_resource(cluster: Cluster, ref: Ref, manager: str, timeout: float) -> ResourceRecord | None:
     """Ask the operator for a pass, and return the record after it. None means that none came in time."""
-    asked, changed = datetime.now(UTC).isoformat(), asyncio.Event()
+    asked = datetime.now(UTC).isoformat()
     before = await cluster.client.patch(
         ref, {"metadata": {"annotations": {names.RECONCILE_AT: asked}}}, manager=manager
     )
     earlier = (None, ResourceRecord(before).status.get("lastHandledReconcileAt"))
-    with contextlib.closing(cluster.new_reader(changed.set)) as reader, contextlib.suppress(TimeoutError):
+    with contextlib.closing(ObjectWatcher(cluster)) as watcher, contextlib.suppress(TimeoutError):
         async with asyncio.timeout(timeout):
             while True:
-                changed.clear()
-                if (obj := await reader.get_by_ref(ref)) is None:
-                    raise Failure(Reason.DELETING, "was deleted in the meantime", subject=ref)
-                if (record := ResourceRecord(obj)).status.get("lastHandledReconcileAt") not in earlier:
+                record = ResourceRecord(await watcher.get_existing(ref))
+                if record.status.get("lastHandledReconcileAt") not in earlier:
                     return record
-                await changed.wait()
+                await watcher.wait_for_change()
     return None

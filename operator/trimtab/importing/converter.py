@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
-from trimtab.importing.fields import FieldAccount, Fields, Finding, Unconvertible
+from trimtab.importing.fields import Fields, FieldTracker, Finding, Unconvertible
 from trimtab.importing.instances import faults_of
 from trimtab.importing.layout import OverlayLayout
 from trimtab.importing.repository.document import RepositoryDocument, name_of, type_of
@@ -61,7 +61,7 @@ class Converter(ABC):
 
     @abstractmethod
     def stand_in(self, kind: str, name: str) -> Obj:
-        """A least object of this kind, by which to judge a patch whose object is not in the repository."""
+        """A minimal object of this kind, by which to judge a patch whose object is not in the repository."""
 
     @abstractmethod
     def finish(self) -> tuple[list[Finding], list[tuple[RepositoryDocument, Obj]]]:
@@ -75,9 +75,9 @@ class Converter(ABC):
         return name
 
     def convert(self, document: RepositoryDocument, obj: Obj, patched: PatchedObjects) -> Conversion:
-        account = FieldAccount()
+        tracker = FieldTracker()
         try:
-            fields = account.open(document, obj)
+            fields = tracker.open(document, obj)
             if "sops" in obj:
                 raise fields.refuse("sops", "is encrypted. Decrypt it, import again, and encrypt the result")
             objects = self.translate(fields, patched)
@@ -86,9 +86,9 @@ class Converter(ABC):
             place = "" if found.document is document else f"{type_of(found.document.value)[1]} {found.field} "
             why = f"{place}{found.why}. The object is left as it is"
             return Conversion([], [Finding(document, () if place else found.path, why)])
-        findings = account.close()
+        findings = tracker.close()
         findings += [Finding(document, ("spec",), f"gives {fault}") for each in objects for fault in faults_of(each)]
-        absorbed = [each for each, path in account.opened if each is not document and not path]
+        absorbed = [each for each, path in tracker.opened if each is not document and not path]
         for each in absorbed:
             self.absorbed_by.setdefault(each, {})[document] = objects[0]
         return Conversion(objects, findings, absorbed)

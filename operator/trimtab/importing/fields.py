@@ -1,4 +1,4 @@
-"""Reads an object's fields and keeps account of them, so that none is dropped in silence."""
+"""Reads an object's fields and tracks which were read, so that none is dropped in silence."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -33,7 +33,7 @@ class Unconvertible(Exception):
 
 
 @dataclass
-class FieldAccount:
+class FieldTracker:
     """What one conversion has read, and what it has found."""
 
     findings: list[Finding] = field(default_factory=list)
@@ -56,20 +56,20 @@ class FieldAccount:
 
 
 class Fields:
-    """One mapping of an object. Reading a field accounts for it."""
+    """One mapping of an object. A field that is never read becomes a finding."""
 
-    def __init__(self, account: FieldAccount, document: RepositoryDocument, path: FieldPath, data: Any) -> None:
-        self.account, self.document, self.path = account, document, path
+    def __init__(self, tracker: FieldTracker, document: RepositoryDocument, path: FieldPath, data: Any) -> None:
+        self.tracker, self.document, self.path = tracker, document, path
         if not isinstance(data, dict):
             raise self.refuse("", "must be a mapping")
         self.data: Obj = data
-        account.opened[document, path] = data
+        tracker.opened[document, path] = data
 
     def __contains__(self, key: str) -> bool:
         return self.data.get(key) is not None
 
     def take(self, key: str, default: Any = None) -> Any:
-        self.account.taken.add((self.document, (*self.path, key)))
+        self.tracker.taken.add((self.document, (*self.path, key)))
         return self.data[key] if key in self else default
 
     def text(self, key: str, default: str = "") -> str:
@@ -88,27 +88,27 @@ class Fields:
         return value
 
     def sub(self, key: str) -> "Fields":
-        """A mapping whose fields have each to be accounted for."""
-        return Fields(self.account, self.document, (*self.path, key), self.take(key, {}))
+        """A nested mapping, each of whose fields has to be read too."""
+        return Fields(self.tracker, self.document, (*self.path, key), self.take(key, {}))
 
     def each(self, key: str) -> list["Fields"]:
         path = (*self.path, key)
-        return [Fields(self.account, self.document, (*path, n), item) for n, item in enumerate(self.items(key))]
+        return [Fields(self.tracker, self.document, (*path, n), item) for n, item in enumerate(self.items(key))]
 
     def copy(self, *keys: str) -> Obj:
         """Those of these fields that are set, which mean the same to Trimtab."""
         return {key: value for key in keys if (value := self.take(key)) not in (None, "")}
 
     def needless(self, why: str, *keys: str) -> None:
-        """Account for fields that Trimtab has no need of."""
+        """Mark fields as read that Trimtab has no need of."""
         for key in keys:
             if self.take(key) is not None:
-                self.account.findings.append(Finding(self.document, (*self.path, key), why, needs_hand=False))
+                self.tracker.findings.append(Finding(self.document, (*self.path, key), why, needs_hand=False))
 
     def skip(self, key: str, why: str) -> None:
         """Report a field, or with no key this mapping, as needing a hand."""
         self.take(key)
-        self.account.findings.append(self.refuse(key, why).finding)
+        self.tracker.findings.append(self.refuse(key, why).finding)
 
     def refuse(self, key: str, why: str) -> Unconvertible:
         return Unconvertible(Finding(self.document, (*self.path, key) if key else self.path, why))

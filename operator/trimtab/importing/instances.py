@@ -7,13 +7,13 @@ from typing import Any
 from pydantic import ValidationError
 
 from trimtab.importing.fields import Fields
-from trimtab.importing.repository.document import dig
 from trimtab.model.api.notifier import NotifierSpec
 from trimtab.model.api.provider import ProviderSpec
 from trimtab.model.api.schema import Schema
 from trimtab.model.api.spec import InstanceSpec
 from trimtab.model.identity import Obj
 from trimtab.model.names import API_VERSION
+from trimtab.render.manifest import nested_get
 
 EVALUATED_FIELDS = ("values", "substitute", "patches")
 _MODELS: dict[str, type[Schema]] = {"Instance": InstanceSpec, "InputProvider": ProviderSpec, "Notifier": NotifierSpec}
@@ -25,7 +25,7 @@ def new_object(kind: str, metadata: Obj, spec: Obj) -> Obj:
 
 
 def read_metadata(obj: Fields) -> Obj:
-    """The metadata that carries over. This accounts for all of an object but its spec."""
+    """The metadata that carries over. This reads all of an object but its spec."""
     obj.copy("apiVersion", "kind")
     obj.needless("is written by the server", "status")
     metadata = obj.sub("metadata")
@@ -62,7 +62,9 @@ def merge(base: Any, patch: Any, *, null_deletes: bool = False) -> Any:
         return patch
     base = base if isinstance(base, dict) and patch.get("$patch") != "replace" else {}
     merged = base | {key: merge(base.get(key), each, null_deletes=null_deletes) for key, each in patch.items()}
-    gone = {key for key, each in patch.items() if each is None or key == "$patch" or dig(each, "$patch") == "delete"}
+    gone = {
+        key for key, each in patch.items() if each is None or key == "$patch" or nested_get(each, "$patch") == "delete"
+    }
     return {key: each for key, each in merged.items() if not (null_deletes and key in gone)}
 
 

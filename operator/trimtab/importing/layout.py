@@ -14,11 +14,12 @@ import jsonpatch
 import jsonpointer
 
 from trimtab.importing.instances import merge
-from trimtab.importing.repository.document import RepositoryDocument, dig, listed, name_of, type_of
+from trimtab.importing.repository.document import RepositoryDocument, listed, name_of, type_of
 from trimtab.importing.repository.files import RepositoryFiles, split_documents
 from trimtab.model.api.selector import matches_selector
 from trimtab.model.errors import Failure
 from trimtab.model.identity import Obj
+from trimtab.render.manifest import nested_get
 
 PATCH_FIELDS = ("patchesStrategicMerge", "patches", "patchesJson6902")
 _FILE_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
@@ -60,7 +61,7 @@ def selector_of(target: Any, body: Any) -> Obj:
     if isinstance(target, dict):
         return target
     group, kind = type_of(body)
-    return {"group": group, "kind": kind, "name": name_of(body), "namespace": dig(body, "metadata", "namespace")}
+    return {"group": group, "kind": kind, "name": name_of(body), "namespace": nested_get(body, "metadata", "namespace")}
 
 
 def fits(pattern: object, *texts: str) -> bool:
@@ -80,10 +81,11 @@ def selects(selector: Obj, built: BuiltObject) -> bool:
             and fits(selector.get("kind"), kind)
             and fits(selector.get("name"), name, built.prefix + name + built.suffix)
             and (
-                not built.namespace or fits(selector.get("namespace"), built.namespace, str(dig(metadata, "namespace")))
+                not built.namespace
+                or fits(selector.get("namespace"), built.namespace, str(nested_get(metadata, "namespace")))
             )
             and all(
-                matches_selector(str(selector[key]), dig(metadata, field) or {})
+                matches_selector(str(selector[key]), nested_get(metadata, field) or {})
                 for key, field in (("labelSelector", "labels"), ("annotationSelector", "annotations"))
                 if selector.get(key)
             )
@@ -186,13 +188,13 @@ class OverlayLayout:
         for each in build:
             if not (self._is_foreign(each.obj) and selects(selector, each)):
                 result.append(each)
-            elif dig(body, "$patch") != "delete":
+            elif nested_get(body, "$patch") != "delete":
                 result.append(replace(each, obj=patched(each.obj, body) or each.obj))
         return result
 
     def _objects(self, file: str) -> list[BuiltObject]:
         return [
-            BuiltObject(each, each.value, str(dig(each.value, "metadata", "namespace") or ""))
+            BuiltObject(each, each.value, str(nested_get(each.value, "metadata", "namespace") or ""))
             for each in self.files.read(file)
             if name_of(each.value)
         ]

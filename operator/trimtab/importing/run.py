@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from trimtab.importing.converter import Converter
 from trimtab.importing.fields import Finding
 from trimtab.importing.overlays.kustomizations import rewrite_kustomizations
-from trimtab.importing.repository.document import RepositoryDocument, describe, dig, listed, type_of
+from trimtab.importing.repository.document import RepositoryDocument, describe, listed, type_of
 from trimtab.model.identity import Obj
+from trimtab.render.manifest import nested_get
 
 
 @dataclass
@@ -27,7 +28,7 @@ class ImportReport:
 def convert_repository(converter: Converter) -> ImportReport:
     """Decide what replaces each document. Nothing is written."""
     report, findings = ImportReport(), list[Finding]()
-    converter.layout.outermost_directories()
+    converter.layout.outermost_directories()  # It builds every overlay, which records what each patch applies to.
     convertible = [each for each in converter.documents if type_of(each.value) in converter.kinds]
     # A patch of a source has to know all who use it, which the first round finds out.
     for document in convertible:
@@ -70,7 +71,7 @@ def _left_over(converter: Converter, reported: set[RepositoryDocument]) -> list[
             findings.append(Finding(document, (), "has no equivalent, and is left as it is"))
         elif document.error and converter.is_mentioned_in(document.text):
             findings.append(Finding(document, (), f"is not plain YAML ({document.error}), and is left as it is"))
-        elif any(map(converter.is_foreign, listed(dig(document.value, "items")))):
+        elif any(map(converter.is_foreign, listed(nested_get(document.value, "items")))):
             findings.append(Finding(document, ("items",), "holds objects to convert. Give each a document of its own"))
     return findings
 

@@ -14,7 +14,7 @@ from trimtab.notifications.receivers.receiver import Receiver
 _SEND_SECONDS = 20
 _LONGEST_PAUSE_SECONDS = 60
 # Each commit is tried again on its own, and each attempt counts against the rate limit of the token.
-_LONGEST_LANE_PAUSE_SECONDS = 300
+_LONGEST_COMMIT_PAUSE_SECONDS = 300
 # A long backlog is sent in parts, so that an edit of the Notifier or its Secret is seen in between.
 _BATCH_SECONDS = 10
 
@@ -34,7 +34,7 @@ class DeliveryChannel:
         self.receiver, self.outbox = receiver, outbox
         self._pacer: MessagePacer = StatusRatePacer() if receiver.sets_commit_statuses else StormPacer()
         self._retries: dict[str, _Retry] = {}
-        """By lane: a failure holds back only the messages of its own."""
+        """By retry key. A failure holds back only the messages that have its key."""
 
     @property
     def failure(self) -> Failure | None:
@@ -43,28 +43,28 @@ class DeliveryChannel:
     @property
     def due_at(self) -> float | None:
         """When `deliver` has something to do, by `time.monotonic`."""
-        lanes = {self._lane([each]) for each in self.outbox.waiting()}
-        soonest = min((self._retries[each].at if each in self._retries else 0 for each in lanes), default=None)
+        keys = {self._retry_key([each]) for each in self.outbox.waiting()}
+        soonest = min((self._retries[each].at if each in self._retries else 0 for each in keys), default=None)
         return None if soonest is None else max(soonest, self._pacer.open_at())
 
     async def deliver(self, may_send: Callable[[], bool], on_delivered: Callable[[], Awaitable[None]]) -> None:
         """Send what is due. `on_delivered` stores each delivery before the next is begun."""
         started, due_at = time.monotonic(), self.due_at
         if due_at is not None and due_at <= started:
-            held = {lane for lane, retry in self._retries.items() if retry.at > started}
+            held = {key for key, retry in self._retries.items() if retry.at > started}
             for message in self._pacer.next_messages(self.outbox, started):
                 if not may_send() or time.monotonic() > started + _BATCH_SECONDS:
                     break
-                if self._lane(message) in held:
+                if self._retry_key(message) in held:
                     continue
                 if await self._send(message):
                     await on_delivered()
                 else:
-                    held.add(self._lane(message))
-        lanes = {self._lane([each]) for each in self.outbox.waiting()}
-        self._retries = {lane: retry for lane, retry in self._retries.items() if lane in lanes}
+                    held.add(self._retry_key(message))
+        keys = {self._retry_key([each]) for each in self.outbox.waiting()}
+        self._retries = {key: retry for key, retry in self._retries.items() if key in keys}
 
-    def _lane(self, message: Message) -> str:
+    def _retry_key(self, message: Message) -> str:
         """The key by which a message is retried.
 
         Each Instance's commit has its own, as one repository may refuse what another accepts.
@@ -72,18 +72,18 @@ class DeliveryChannel:
         return message[0].instance.id if self.receiver.sets_commit_statuses else ""
 
     async def _send(self, message: Message) -> bool:
-        lane, failure = self._lane(message), await self._attempt(message)
+        key, failure = self._retry_key(message), await self._attempt(message)
         self._pacer.record(message, time.monotonic(), delivered=failure is None)
-        earlier = self._retries.pop(lane, None)
+        earlier = self._retries.pop(key, None)
         if failure is None:
             for notice in message:
                 self.outbox.acknowledge(notice)
             return True
         attempts = earlier.attempts + 1 if earlier else 1
-        pause = backoff(attempts, longest=_LONGEST_LANE_PAUSE_SECONDS if lane else _LONGEST_PAUSE_SECONDS)
-        self._retries[lane] = _Retry(failure, attempts, time.monotonic() + pause)
-        if lane:
-            self.outbox.collapse(lane)  # A commit that is refused for good must not hold back the next one.
+        pause = backoff(attempts, longest=_LONGEST_COMMIT_PAUSE_SECONDS if key else _LONGEST_PAUSE_SECONDS)
+        self._retries[key] = _Retry(failure, attempts, time.monotonic() + pause)
+        if key:
+            self.outbox.collapse(key)  # A commit that is refused for good must not hold back the next one.
         return False
 
     async def _attempt(self, message: Message) -> Failure | None:

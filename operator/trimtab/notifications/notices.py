@@ -74,15 +74,15 @@ def commit_notices(told: Marks, instance: NotifiedInstance) -> list[Notice]:
     if not (state and state.commit and instance.git_url):
         return []
     commit = _short_digest(instance.git_url, state.commit)
-    mark, earlier = commit + state.standing[0], told[Aspect.COMMIT]
-    known = mark == earlier or (state.standing == "waiting" and earlier.startswith(commit))
+    mark, earlier = commit + state.readiness[0], told[Aspect.COMMIT]
+    known = mark == earlier or (state.readiness == "waiting" and earlier.startswith(commit))
     return [] if known else [Notice(instance, state, Aspect.COMMIT, mark)]
 
 
 def _present_marks(told: Marks, state: ReportedState, since: str) -> Iterator[tuple[Aspect, str, EventName | None]]:
     """Each aspect that the state speaks of, with its mark and the event that a new mark is."""
-    ready = state.standing == "ready"
-    if state.standing == "failing":
+    ready = state.readiness == "ready"
+    if state.readiness == "failing":
         yield Aspect.FAILURE, _short_digest(state.reason, state.revision), "Failed"
     elif ready:
         yield Aspect.FAILURE, "", "Recovered"

@@ -10,7 +10,7 @@ from trimtab.model.api.status import Status
 from trimtab.model.errors import Reason
 from trimtab.model.identity import Obj, Owner, labels_of
 
-Standing = Literal["ready", "failing", "waiting"]
+Readiness = Literal["ready", "failing", "waiting"]
 
 _MAX_MESSAGE_LENGTH = 1000
 _ID_LENGTH = 13
@@ -20,7 +20,7 @@ _ID_LENGTH = 13
 class ReportedState:
     """What an Instance's status says, as far as anyone is told of it."""
 
-    standing: Standing
+    readiness: Readiness
     reason: str
     message: str
     since: str
@@ -33,7 +33,7 @@ class ReportedState:
     digest: str | None = None
     """The target's commit, or the digest of its chart or artifact."""
     commit: str | None = None
-    """The commit that `standing` is about. It is None where the status speaks of no commit."""
+    """The commit that `readiness` is about. It is None where the status speaks of no commit."""
     plan: str | None = None
     """The digest of the plan that waits for approval."""
     drift: str = ""
@@ -81,7 +81,7 @@ def _state_of(obj: Obj) -> ReportedState | None:
         f"{each.object}: {each.description}, {'repaired' if each.repaired else 'not repaired'}" for each in latest_drift
     )
     return ReportedState(
-        standing="ready" if status.phase == "Ready" else "failing" if failing else "waiting",
+        readiness="ready" if status.phase == "Ready" else "failing" if failing else "waiting",
         reason=ready.reason,
         message=ready.message[:_MAX_MESSAGE_LENGTH],
         since=ready.last_transition_time,

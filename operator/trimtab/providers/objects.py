@@ -11,9 +11,9 @@ _COPIES = frozenset({names.LAST_APPLIED, "kapp.k14s.io/original"})
 
 
 async def find(spec: ObjectInputs, context: ProviderContext) -> list[Obj]:
-    """An input for each matching object.
+    """An input for each matching object, by name.
 
-    By name. An object that is being deleted is left out: nothing can be created in a terminating namespace.
+    An object that is being deleted is left out: nothing can be created in a terminating namespace.
     """
     namespace = spec.namespace or context.namespace
     found = await context.reader.list(spec.api_version, spec.kind, namespace, str(spec.selector or ""))

@@ -7,7 +7,7 @@ from trimtab.kube.client import resource_version_of
 from trimtab.kube.watches.watch import WatchHandler, WatchScope
 from trimtab.model import names
 from trimtab.model.identity import Obj, Owner, Ref, labels_of
-from trimtab.store.slices import STORE_LABEL
+from trimtab.store.slices import SLICE_PREFIX, STORE_LABEL
 
 _Key = tuple[str, str]
 
@@ -54,7 +54,7 @@ class _SecretIndexHandler(WatchHandler):
     def update(self, obj: Obj, *, deleted: bool) -> None:
         ref, store = Ref.of(obj), labels_of(obj).get(STORE_LABEL, "")
         owner_secrets = self._owner_secrets.setdefault((ref.namespace, store), OwnerSecrets())
-        if ref.name.startswith("trimtab-slice."):
+        if ref.name.startswith(SLICE_PREFIX):
             (owner_secrets.slices.discard if deleted else owner_secrets.slices.add)(ref.name)
         elif names.label_value(ref.name) == store:
             _set_inventory_version(owner_secrets, resource_version_of(obj), present=not deleted)

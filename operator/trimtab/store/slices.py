@@ -11,6 +11,7 @@ from trimtab.model.identity import Obj, Owner, Ref
 from trimtab.model.limits import KIB
 
 SLICE_TYPE = "trimtab.dev/slice"
+SLICE_PREFIX = "trimtab-slice."
 STORE_LABEL = "trimtab.dev/store"
 
 # With its other keys, a slice stays within 512 KiB.
@@ -29,7 +30,7 @@ class Slices:
     def prefix(self, key: str) -> str:
         """The name of each slice of `key`, less its number."""
         unique = short_hash(f"{self._owner.secret_name} {key}".encode())[:16]
-        return f"trimtab-slice.{names.shorten(self._owner.name, 200)}.{unique}"
+        return f"{SLICE_PREFIX}{names.shorten(self._owner.name, 200)}.{unique}"
 
     def ref(self, name: str) -> Ref:
         return Ref("", "Secret", self._owner.namespace, name)

@@ -68,7 +68,7 @@ async def serving(settings: UiSettings, authenticator: Authenticator, services: 
         watch = await _watch_instances(cluster, index, settings.namespace)
         stack.callback(watch.stop)
         probe = _ClusterProbe(cluster, watch)
-        stack.callback(asyncio.create_task(_keep_up(probe, viewers)).cancel)
+        stack.callback(asyncio.create_task(_probe_and_close_idle(probe, viewers)).cancel)
         name = "" if settings.oidc else context.context
         site = Site(index, name, settings.read_only, watch.scope.namespace, probe.error)
         app = make_app(site, sign_in, viewers, shared=bool(settings.oidc))
@@ -119,7 +119,7 @@ async def _watch_instances(cluster: Cluster, index: InstanceIndex, namespace: st
     raise error or ApiError(0, "Instances cannot be listed")
 
 
-async def _keep_up(probe: _ClusterProbe, viewers: Viewers) -> None:
+async def _probe_and_close_idle(probe: _ClusterProbe, viewers: Viewers) -> None:
     while True:
         await asyncio.sleep(_PROBE_SECONDS)
         await probe.check()

@@ -55,7 +55,7 @@ class InstanceSummary:
 def summarise(obj: Obj) -> InstanceSummary:
     owner, labels = Owner(obj["metadata"]["namespace"], obj["metadata"]["name"]), labels_of(obj)
     try:
-        record = InstanceRecord.of(owner, obj, obj.get("status"), in_cluster=True)
+        record = InstanceRecord.from_cluster(obj)
         concern, cause = concern_of(record)
     except Failure as unreadable:
         record, concern, cause = InstanceRecord(owner, obj, Status(), True), "Failing", unreadable.message

@@ -8,7 +8,7 @@ from pathlib import Path
 import orjson
 
 from trimtab.cli import options
-from trimtab.cli.change_requests.request import ChangeOptions
+from trimtab.cli.change_requests.flags import ChangeOptions
 from trimtab.cli.engine_setup import diff_revision, open_services
 from trimtab.cli.session import CliSession
 from trimtab.cli.views import diff_view

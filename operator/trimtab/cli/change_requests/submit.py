@@ -1,4 +1,4 @@
-"""What `reconcile`, `suspend`, `resume`, `approve` and `rollback` share: change one thing, wait, and report."""
+"""Sends a change to an Instance, waits for the outcome, and prints that."""
 
 import asyncio
 import contextlib
@@ -6,43 +6,27 @@ from collections.abc import Awaitable, Callable
 
 import click
 
-from trimtab.cli import options
-from trimtab.cli.change_requests.request import ChangeOptions
-from trimtab.cli.lookup import NAME_ARGUMENT, find
+from trimtab.cli import event_loop
+from trimtab.cli.change_requests.flags import ChangeOptions
+from trimtab.cli.lookup import find
 from trimtab.cli.session import CliSession, connect
 from trimtab.cli.views import status_view, terminal
 from trimtab.commands.change_requests import ChangeRequest, fields_set_back, send_change
+from trimtab.commands.object_watcher import ObjectWatcher
 from trimtab.commands.records import InstanceRecord
 from trimtab.model import kinds
-from trimtab.model.errors import Failure, Reason
+from trimtab.model.errors import Reason
 from trimtab.model.runtime.clock import duration_seconds
 
-MakeRequest = Callable[[CliSession, InstanceRecord], Awaitable[ChangeRequest]]
-
-change_flags = options.combine(
-    click.argument("name", type=NAME_ARGUMENT),
-    options.timeout,
-    options.no_wait,
-    click.option("-y", "--yes", is_flag=True, help="Do not ask for confirmation. Without a terminal, it never asks."),
-    click.option(
-        "--charts-dir",
-        type=options.DIRECTORY,
-        help="The directory of charts that you gave to `trimtab apply`, if NAME is a set whose Instances need it.",
-    ),
-    options.cluster_and_state,
-    options.other_clusters,
-    options.health_rules,
-    options.group_as("change_options", ChangeOptions),
-)
-"""Gives `change_options`."""
+DecideChange = Callable[[CliSession, InstanceRecord], Awaitable[ChangeRequest]]
 
 
-def submit_change(change_options: ChangeOptions, decide: MakeRequest) -> None:
+def submit_change(change_options: ChangeOptions, decide: DecideChange) -> None:
     """Make the change, wait for its outcome, and print that.
 
     It exits 1 unless the outcome is Ready, or is the suspension that was asked for.
     """
-    change, record, settled = options.run(_submit(change_options, decide))
+    change, record, settled = event_loop.run(_submit(change_options, decide))
     if change_options.no_wait and record.in_cluster:
         terminal.say(f"{record.owner}: the request was sent. `trimtab status` shows the result.")
         return
@@ -55,7 +39,7 @@ def submit_change(change_options: ChangeOptions, decide: MakeRequest) -> None:
     click.get_current_context().exit(0 if settled and reached else 1)
 
 
-async def _submit(change_options: ChangeOptions, decide: MakeRequest) -> tuple[ChangeRequest, InstanceRecord, bool]:
+async def _submit(change_options: ChangeOptions, decide: DecideChange) -> tuple[ChangeRequest, InstanceRecord, bool]:
     async with connect(change_options.cluster_options) as session:
         record = await find(session, change_options.name)
         change = await decide(session, record)
@@ -73,20 +57,15 @@ async def _submit(change_options: ChangeOptions, decide: MakeRequest) -> tuple[C
 
 
 async def _wait(session: CliSession, record: InstanceRecord, change: ChangeRequest, timeout: float) -> InstanceRecord:
-    changed = asyncio.Event()
-    with contextlib.closing(session.cluster.new_reader(changed.set)) as reader, contextlib.suppress(TimeoutError):
+    with contextlib.closing(ObjectWatcher(session.cluster)) as watcher, contextlib.suppress(TimeoutError):
         async with asyncio.timeout(timeout):
             while True:
-                changed.clear()
-                obj = await reader.get_by_ref(record.owner.ref)
-                if obj is None:
-                    raise Failure(Reason.DELETING, "was deleted in the meantime", subject=record.owner)
-                record = InstanceRecord.of(record.owner, obj, obj.get("status"), in_cluster=True)
+                record = InstanceRecord.from_cluster(await watcher.get_existing(record.owner.ref))
                 if not _is_settled(record, change):
-                    await changed.wait()
+                    await watcher.wait_for_change()
                 elif change.grace_seconds and _has_failing_child(record):
                     async with asyncio.timeout(change.grace_seconds):
-                        await changed.wait()
+                        await watcher.wait_for_change()
                 else:
                     break
     return record

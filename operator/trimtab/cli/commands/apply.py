@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 
 import click
-from rich.text import Text
 
-from trimtab.cli import options
+from trimtab.cli import event_loop, options, param_types
 from trimtab.cli.engine_setup import open_services
 from trimtab.cli.session import connect
 from trimtab.cli.views import terminal
-from trimtab.cli.views.apply_view import ApplyProgress, report_outcome
+from trimtab.cli.views.apply_view import ApplyProgress, report_outcome, summary
 from trimtab.commands.apply.files import check_state_dir_outside_files
 from trimtab.commands.apply.outcome import Outcome
 from trimtab.commands.apply.run import apply_set
@@ -22,7 +21,7 @@ from trimtab.model.identity import Owner
 @options.paths
 @click.option(
     "--name",
-    type=options.NAME,
+    type=param_types.NAME,
     required=True,
     help="The name of the set. Objects that an earlier run applied under this name are deleted if the files no "
     "longer have them.",
@@ -35,7 +34,7 @@ from trimtab.model.identity import Owner
 )
 @click.option(
     "--bundle",
-    type=options.BUNDLE,
+    type=param_types.BUNDLE,
     help="Put the set in this bundle, so that `list --bundle` and `delete --bundle` find it.",
 )
 @options.timeout
@@ -83,19 +82,9 @@ def command(
     if cluster_options.state_dir:
         check_state_dir_outside_files(cluster_options.state_dir, paths)
     try:
-        outcome = options.run(apply())
+        outcome = event_loop.run(apply())
     except KeyboardInterrupt:
         terminal.say("Interrupted. The next run carries on.")
         raise
-    terminal.show(_summary(outcome))
+    terminal.show(summary(outcome))
     ctx.exit(report_outcome(outcome, timeout))
-
-
-def _summary(outcome: Outcome) -> list[Text]:
-    """The set, and then each Instance in it."""
-    rows: list[list[Text]] = []
-    for name, status in sorted(outcome.owners.items(), key=lambda pair: (not pair[0].startswith("Set/"), pair[0])):
-        counts = f"{status.inventory.ready}/{status.inventory.objects} objects ready" if status.inventory else ""
-        unchanged = ", nothing changed" if outcome.ready and not outcome.changes and not rows else ""
-        rows.append([terminal.text(name, "bold"), terminal.phase(status.phase), terminal.text(counts + unchanged)])
-    return terminal.table(rows)

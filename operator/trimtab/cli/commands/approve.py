@@ -2,8 +2,8 @@
 
 import click
 
-from trimtab.cli.change_requests.request import ChangeOptions
-from trimtab.cli.change_requests.submit import change_flags, submit_change
+from trimtab.cli.change_requests.flags import ChangeOptions, change_flags
+from trimtab.cli.change_requests.submit import submit_change
 from trimtab.cli.engine_setup import diff_revision
 from trimtab.cli.session import CliSession
 from trimtab.cli.views import diff_view, terminal

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import click
 
-from trimtab.cli import options
-from trimtab.cli.change_requests.request import ChangeOptions
+from trimtab.cli import event_loop, options, param_types
+from trimtab.cli.change_requests.flags import ChangeOptions
 from trimtab.cli.change_requests.submit import submit_change
 from trimtab.cli.lookup import NameArgument
 from trimtab.cli.render_setup import assumed_capabilities, open_sources
@@ -23,7 +23,9 @@ from trimtab.model.limits import MIB
 from trimtab.model.masking import Masker
 from trimtab.render.pipeline import RenderPipeline
 
-_IMAGE = options.PatternParamType("image", r"[A-Za-z0-9][-\w.:/@]*", "write it as registry.example.com/trimtab:0.1.0")
+_IMAGE = param_types.PatternParamType(
+    "image", r"[A-Za-z0-9][-\w.:/@]*", "write it as registry.example.com/trimtab:0.1.0"
+)
 
 
 def _read_secret_files(ctx: click.Context, param: click.Parameter, given: Sequence[str]) -> dict[str, bytes]:
@@ -85,11 +87,10 @@ def command(
     async def check_source(session: CliSession, record: InstanceRecord) -> ChangeRequest:
         return ChangeRequest() if record.spec.get("suspend") else reconcile_request(record)
 
-    root = options.run(bootstrap())
+    root = event_loop.run(bootstrap())
     in_namespace = replace(cluster_options, namespace=root.namespace)
-    submit_change(
-        ChangeOptions(NameArgument(root.name, False), in_namespace, timeout, no_wait, True, None), check_source
-    )
+    name = NameArgument(root.name, is_set=False)
+    submit_change(ChangeOptions(name, in_namespace, timeout, no_wait, yes=True, charts_dir=None), check_source)
 
 
 async def _read_objects(path: str, namespace: str) -> list[Obj]:

@@ -5,16 +5,15 @@ from functools import partial
 
 import click
 
-from trimtab.cli import options
-from trimtab.cli.render_setup import assumed_capabilities, decryption_settings, open_sources
+from trimtab.cli import event_loop, options, param_types
+from trimtab.cli.render_setup import assumed_capabilities, open_builder
 from trimtab.cli.views import terminal
 from trimtab.commands.diff.masking import is_secret, mask_object
-from trimtab.commands.offline.builder import BuildResult, ObjectGroup, OfflineBuilder
+from trimtab.commands.offline.builder import BuildResult, ObjectGroup
 from trimtab.model import kinds, names
 from trimtab.model.encoding.yaml_writer import dump
 from trimtab.model.identity import GroupKind, Obj, annotations_of
 from trimtab.model.masking import MASK
-from trimtab.model.reader import Capabilities
 from trimtab.render.decryption.ciphertext import ENCODED_MASK
 
 
@@ -23,7 +22,7 @@ from trimtab.render.decryption.ciphertext import ENCODED_MASK
 @click.option(
     "-n",
     "--namespace",
-    type=options.NAMESPACE,
+    type=param_types.NAMESPACE,
     default="default",
     help="The namespace for objects that name none. The default is `default`.",
 )
@@ -57,10 +56,16 @@ def command(
     it creates. If an Instance reads a ConfigMap, a Secret or another object, that object has to be in your files or
     among the rendered objects.
     """
+
+    async def render() -> BuildResult:
+        cluster = assumed_capabilities(kube_version, api_versions)
+        async with open_builder(
+            render_options, cluster, namespace, terminal.warn, {}, allow_missing=allow_missing
+        ) as builder:
+            return await builder.build(paths)
+
     with terminal.spinner("Rendering"):
-        build = options.run(
-            _build(paths, namespace, assumed_capabilities(kube_version, api_versions), render_options, allow_missing)
-        )
+        build = event_loop.run(render())
     show = _revealed_objects if show_secrets else partial(_masked_objects, build=build)
     shown = [(group.owner, show(group)) for group in build.groups]
     shown = [(owner, [obj for obj in objects if _is_applied(obj)]) for owner, objects in shown]
@@ -71,27 +76,6 @@ def command(
     for owner, objects in shown:
         heading = f"# {terminal.text(owner)}\n" if owner else ""
         click.echo((heading + "".join(f"---\n{dump(obj)}" for obj in objects)).encode(), nl=False)
-
-
-async def _build(
-    paths: Sequence[str],
-    namespace: str,
-    cluster: Capabilities,
-    render_options: options.RenderOptions,
-    allow_missing: bool,
-) -> BuildResult:
-    async with open_sources(render_options) as sources:
-        builder = OfflineBuilder(
-            sources,
-            render_options.limits,
-            cluster,
-            namespace,
-            terminal.warn,
-            allow_missing=allow_missing,
-            programs=render_options.programs,
-            decryption=decryption_settings(render_options, preview=True),
-        )
-        return await builder.build(paths)
 
 
 def _is_applied(obj: Obj) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import click
 
-from trimtab.cli import options
+from trimtab.cli import event_loop, options, param_types
 from trimtab.cli.engine_setup import open_services
 from trimtab.cli.lookup import NAME_ARGUMENT, NameArgument, find, find_all
 from trimtab.cli.session import CliSession, connect
@@ -16,6 +16,7 @@ from trimtab.commands.apply.run import delete_owner
 from trimtab.commands.local.backend import dependents_of
 from trimtab.commands.local.record import LocalRecord
 from trimtab.commands.local.request import ApplyRequest
+from trimtab.commands.object_watcher import ObjectWatcher
 from trimtab.commands.records import InstanceRecord
 from trimtab.engine.engine import installed_actions
 from trimtab.health.conditions import find_condition
@@ -26,7 +27,9 @@ from trimtab.model.runtime.clock import duration_seconds
 
 @click.command("delete")
 @click.argument("name", type=NAME_ARGUMENT, required=False)
-@click.option("--bundle", type=options.BUNDLE, help="Delete every Instance and set of this bundle in the namespace.")
+@click.option(
+    "--bundle", type=param_types.BUNDLE, help="Delete every Instance and set of this bundle in the namespace."
+)
 @options.timeout
 @click.option(
     "--no-wait",
@@ -56,10 +59,14 @@ def command(
         async with connect(cluster_options) as session:
             chosen = [await find(session, name)] if name else await _find_bundle(session, bundle)
             _warn_of_parents(chosen)
-            left = await _delete_in_cluster(session, [each for each in chosen if each.in_cluster], timeout, not no_wait)
-            return max(left, await _delete_local(session, [each for each in chosen if not each.in_cluster], timeout))
+            exit_code = await _delete_in_cluster(
+                session, [each for each in chosen if each.in_cluster], timeout, not no_wait
+            )
+            return max(
+                exit_code, await _delete_local(session, [each for each in chosen if not each.in_cluster], timeout)
+            )
 
-    ctx.exit(options.run(delete()))
+    ctx.exit(event_loop.run(delete()))
 
 
 async def _find_bundle(session: CliSession, bundle: str | None) -> list[InstanceRecord]:
@@ -87,28 +94,25 @@ async def _delete_in_cluster(session: CliSession, chosen: Sequence[InstanceRecor
         terminal.show(f"{record.owner} is being deleted" for record in chosen)
         return 0
     with terminal.spinner("Waiting for the operator"):
-        rests = await asyncio.gather(
+        remaining = await asyncio.gather(
             *(_wait_until_gone(session, record, duration_seconds(timeout)) for record in chosen)
         )
-    for record, rest in zip(chosen, rests, strict=True):
-        if rest:
-            terminal.say(f"{record.owner} is still there after {timeout}: {_blocking_message(rest)}")
+    for record, obj in zip(chosen, remaining, strict=True):
+        if obj:
+            terminal.say(f"{record.owner} is still there after {timeout}: {_blocking_message(obj)}")
         else:
             terminal.show([f"{record.owner} deleted"])
-    return int(any(rests))
+    return int(any(remaining))
 
 
 async def _wait_until_gone(session: CliSession, record: InstanceRecord, timeout: float) -> Obj | None:
     """The Instance, if it has not gone in time."""
-    changed, last = asyncio.Event(), record.obj
-    with contextlib.closing(session.cluster.new_reader(changed.set)) as reader, contextlib.suppress(TimeoutError):
+    ref, uid, last = record.owner.ref, record.obj["metadata"]["uid"], record.obj
+    with contextlib.closing(ObjectWatcher(session.cluster)) as watcher, contextlib.suppress(TimeoutError):
         async with asyncio.timeout(timeout):
-            while (obj := await reader.get_by_ref(record.owner.ref)) and obj["metadata"]["uid"] == last["metadata"][
-                "uid"
-            ]:
+            while (obj := await watcher.get(ref)) and obj["metadata"]["uid"] == uid:
                 last = obj
-                await changed.wait()
-                changed.clear()
+                await watcher.wait_for_change()
             return None
     return last
 

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import click
 
-from trimtab.cli import options
-from trimtab.cli.render_setup import assumed_capabilities, decryption_settings, open_sources
+from trimtab.cli import event_loop, options, param_types
+from trimtab.cli.render_setup import assumed_capabilities, open_builder
 from trimtab.cli.views import diff_markdown, diff_view, terminal
 from trimtab.commands.diff.changes import InstanceDiff, diff_builds
-from trimtab.commands.offline.builder import BuildResult, OfflineBuilder
+from trimtab.commands.offline.builder import BuildResult
 from trimtab.commands.offline.expander import RenderCache
 from trimtab.model.errors import Failures
 from trimtab.model.reader import Capabilities
@@ -18,7 +18,7 @@ from trimtab.model.reader import Capabilities
 
 @click.command("diff")
 @options.paths
-@click.option("--name", type=options.NAME, help="Show what `trimtab apply --name NAME` would do.")
+@click.option("--name", type=param_types.NAME, help="Show what `trimtab apply --name NAME` would do.")
 @options.set_policy
 @click.option(
     "--against",
@@ -30,7 +30,7 @@ from trimtab.model.reader import Capabilities
     "--against-source",
     metavar="URL=DIR",
     multiple=True,
-    callback=options.parse_sources,
+    callback=param_types.parse_sources,
     help="Like --source, but for the older files. You can leave it out if they are at the same place in another "
     "checkout, as in `diff new/root.yaml --source URL=new --against old/root.yaml`.",
 )
@@ -91,9 +91,9 @@ def command(
         )
     with terminal.spinner("Comparing"):
         if against:
-            copies = {**baseline_copies(paths, against, render_options.working_copies), **against_source}
+            copies = {**_baseline_copies(paths, against, render_options.working_copies), **against_source}
             sides = (against, replace(render_options, working_copies=copies)), (paths, render_options)
-            changes = options.run(
+            changes = event_loop.run(
                 _diff_two_builds(
                     sides, assumed_capabilities(kube_version, api_versions), cluster_options.namespace, allow_missing
                 )
@@ -101,7 +101,7 @@ def command(
         else:
             from trimtab.cli.engine_setup import diff_files  # Two builds need no client.
 
-            changes = options.run(diff_files(paths, name, policy, cluster_options, render_options))
+            changes = event_loop.run(diff_files(paths, name, policy, cluster_options, render_options))
     if output == "markdown":
         click.echo(diff_markdown.markdown(changes, brief=brief), nl=False)
     elif output:
@@ -113,7 +113,7 @@ def command(
     ctx.exit(1 if any(each.differences for each in changes) else 0)
 
 
-def baseline_copies(paths: Sequence[str], against: Sequence[str], copies: Mapping[str, Path]) -> dict[str, Path]:
+def _baseline_copies(paths: Sequence[str], against: Sequence[str], copies: Mapping[str, Path]) -> dict[str, Path]:
     """The working copies for the old build. With the same ones on both sides, nothing in them would differ."""
     found = dict(copies)
     for url, directory in copies.items():
@@ -135,26 +135,17 @@ async def _diff_two_builds(
     for url, directory in after.working_copies.items():
         if before.working_copies[url].resolve() == directory.resolve():
             terminal.warn(f"both builds read {url} from {directory}. For another, give --against-source.")
-    builds, renders, told = list[BuildResult](), RenderCache(), set[str]()
+    builds, renders, warned = list[BuildResult](), RenderCache(), set[str]()
 
     def warn_once(warning: str) -> None:
-        if warning not in told:
-            told.add(warning)
+        if warning not in warned:
+            warned.add(warning)
             terminal.warn(warning)
 
     for paths, render_options in sides:
-        async with open_sources(render_options) as sources:
-            builder = OfflineBuilder(
-                sources,
-                render_options.limits,
-                cluster,
-                namespace or "default",
-                warn_once,
-                renders,
-                allow_missing,
-                render_options.programs,
-                decryption_settings(render_options, preview=True),
-            )
+        async with open_builder(
+            render_options, cluster, namespace or "default", warn_once, renders, allow_missing=allow_missing
+        ) as builder:
             builds.append(await builder.build(paths, baseline=not builds))
     return diff_builds(*builds)
 

@@ -2,7 +2,7 @@
 
 import click
 
-from trimtab.cli import options
+from trimtab.cli import event_loop, options
 from trimtab.cli.inspecting import for_object, inspect_tree
 from trimtab.cli.lookup import NAME_ARGUMENT, NameArgument
 from trimtab.cli.views import terminal
@@ -53,7 +53,7 @@ def command(
             what = "warnings" if warnings_only else "Events"
             terminal.say(f"{tree.root} has no recent {what}. Kubernetes keeps Events for an hour by default.")
 
-    options.run(show())
+    event_loop.run(show())
 
 
 def _row(found: InstanceEvent, root: Owner) -> Row:

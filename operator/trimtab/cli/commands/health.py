@@ -27,15 +27,15 @@ def command(ctx: click.Context, paths: Sequence[str], output: str | None) -> Non
 
     The exit code is 0 if all the objects are healthy, and 1 if not.
     """
-    judgements = assess_all(read_objects(paths))
+    assessments = assess_all(read_objects(paths))
     if output:
-        terminal.show_data([each.dump() for each in judgements], output)
+        terminal.show_data([each.dump() for each in assessments], output)
     else:
-        terminal.show(terminal.table(list(_rows(judgements)), ("OBJECT", "STATE", "RULE", "MESSAGE")))
-    ctx.exit(0 if all(each.health.healthy for each in judgements) else 1)
+        terminal.show(terminal.table(list(_rows(assessments)), ("OBJECT", "STATE", "RULE", "MESSAGE")))
+    ctx.exit(0 if all(each.health.healthy for each in assessments) else 1)
 
 
-def _rows(judgements: Sequence[ObjectAssessment]) -> Iterator[list[Text]]:
-    for ref, health, rule in judgements:
+def _rows(assessments: Sequence[ObjectAssessment]) -> Iterator[list[Text]]:
+    for ref, health, rule in assessments:
         state = terminal.text(health.state.value, _COLOURS[health.state])
         yield [terminal.text(ref), state, terminal.text(rule, "dim"), terminal.text(health.message)]

@@ -2,7 +2,7 @@
 
 import click
 
-from trimtab.cli import options
+from trimtab.cli import event_loop, options
 from trimtab.cli.lookup import NAME_ARGUMENT, NameArgument, connect_and_find
 from trimtab.cli.views import terminal
 from trimtab.commands.wording import age, short_digest
@@ -20,7 +20,7 @@ def command(name: NameArgument, cluster_options: options.ClusterOptions, output:
 
     A * marks the revision that Trimtab is keeping applied. `trimtab rollback` goes back to an earlier one.
     """
-    record = options.run(connect_and_find(cluster_options, name))
+    record = event_loop.run(connect_and_find(cluster_options, name))
     history = record.status.history
     if output:
         terminal.show_data([each.dump() for each in history], output)
@@ -31,13 +31,13 @@ def command(name: NameArgument, cluster_options: options.ClusterOptions, output:
         terminal.say(f"{record.owner} has no revision yet.")
 
 
-def _row(record: HistoryEntry, target: int | None) -> list[terminal.Cell]:
-    outcome = f"{record.outcome}: {record.message}" if record.message else record.outcome
+def _row(entry: HistoryEntry, target: int | None) -> list[terminal.Cell]:
+    outcome = f"{entry.outcome}: {entry.message}" if entry.message else entry.outcome
     return [
-        f"{record.revision} *" if record.revision == target else str(record.revision),
-        "-" if record.version == "none" else record.version,
-        short_digest(record.source.digest if record.source else None) or "-",
-        age(record.time),
-        terminal.text(outcome, _STYLES.get(record.outcome, "")),
-        record.subject or "-",
+        f"{entry.revision} *" if entry.revision == target else str(entry.revision),
+        "-" if entry.version == "none" else entry.version,
+        short_digest(entry.source.digest if entry.source else None) or "-",
+        age(entry.time),
+        terminal.text(outcome, _STYLES.get(entry.outcome, "")),
+        entry.subject or "-",
     ]

@@ -1,29 +1,29 @@
 """`trimtab import`."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
 import click
-from rich.text import Text
 
-from trimtab.cli import options
+from trimtab.cli import event_loop, options, param_types
 from trimtab.cli.options import ClusterOptions
 from trimtab.cli.session import connect
-from trimtab.cli.views import terminal
+from trimtab.cli.views import import_view, terminal
 from trimtab.importing.argocd.converter import ArgoConverter
 from trimtab.importing.converter import Converter
 from trimtab.importing.flux.converter import FluxConverter
 from trimtab.importing.helm_release import instance_for, read_release
 from trimtab.importing.repository.files import RepositoryFiles, check_output_directory
 from trimtab.importing.repository.rewrite import dump_in_order
-from trimtab.importing.run import ImportReport, convert_repository
+from trimtab.importing.run import convert_repository
 from trimtab.model.errors import Failure, Reason
 from trimtab.model.identity import Obj
 
-_REPOSITORY = options.PatternParamType("repository", r"(https?|oci)://.+", "it starts with https://, http:// or oci://")
+_REPOSITORY = param_types.PatternParamType(
+    "repository", r"(https?|oci)://.+", "it starts with https://, http:// or oci://"
+)
 _copy_options = options.combine(
-    click.argument("path", type=options.DIRECTORY),
+    click.argument("path", type=param_types.DIRECTORY),
     click.option(
         "--out",
         type=click.Path(path_type=Path),
@@ -73,7 +73,7 @@ def argocd(path: Path, out: Path, output: str | None) -> None:
 
 
 @command.command("helm")
-@click.argument("release", type=options.NAME)
+@click.argument("release", type=param_types.NAME)
 @click.option(
     "--repo",
     type=_REPOSITORY,
@@ -98,7 +98,7 @@ def helm(release: str, repo: str, cluster_options: ClusterOptions, output: str |
                 )
             return instance_for(record, session.namespace, release, repo)
 
-    instance = options.run(read())
+    instance = event_loop.run(read())
     if output == "json":
         terminal.show_data(instance, output)
     else:
@@ -118,30 +118,8 @@ def _import_repository(make: Callable[[RepositoryFiles], Converter], path: Path,
         raise Failure(Reason.INVALID_SPEC, error.strerror or str(error), subject=error.filename or out) from None
     if output:
         terminal.show_data({"converted": report.converted, "skipped": report.skipped}, output)
-        for line in _advice(report, out):
+        for line in import_view.advice(report, out):
             terminal.say(line)
     else:
-        terminal.show([*_results(report), *_advice(report, out)])
+        terminal.show([*import_view.results(report), *import_view.advice(report, out)])
     click.get_current_context().exit(1 if report.skipped else 0)
-
-
-def _results(report: ImportReport) -> Iterator[Text]:
-    rows = [[each["from"], each["to"], each["file"]] for each in report.converted]
-    yield from terminal.table(rows, ("FROM", "TO", "FILE")) if rows else ()
-    if report.skipped:
-        yield from (Text(), terminal.text(f"Needs a hand ({len(report.skipped)}):", "yellow"))
-    for each in report.skipped:
-        subject = " ".join(filter(None, [each["object"], each["field"]])) or "The file"
-        yield terminal.text(f"  {each['file']}:{each['line']}: {subject} {each['why']}.")
-
-
-def _advice(report: ImportReport, out: Path) -> Iterator[Text]:
-    if report.needless:
-        yield from (Text(), terminal.text("Not needed here:"))
-    for (field, why), count in sorted(Counter((each["field"], each["why"]) for each in report.needless).items()):
-        yield terminal.text(f"  {field} ({count}): {why}.", "dim")
-    yield from (Text(), terminal.text("Next steps:"))
-    for number, step in enumerate([f"Review the copy in {out}.", *report.next_steps], 1):
-        first, *commands = step.split("\n")
-        yield terminal.text(f"  {number}. {first}")
-        yield from (Text("       ") + terminal.text(each, "bold") for each in commands)

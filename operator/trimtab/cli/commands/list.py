@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import click
 
-from trimtab.cli import options
-from trimtab.cli.lookup import find_all, find_resources, report_unreadable
+from trimtab.cli import event_loop, options, param_types
+from trimtab.cli.lookup import find_all, find_resources, is_in_bundle, report_unreadable
 from trimtab.cli.session import connect
 from trimtab.cli.views import resource_view, terminal
 from trimtab.cli.views.growing_table import GrowingTable
@@ -27,7 +27,7 @@ _WHY_LENGTH = 160
 
 @click.command("list")
 @click.option("-A", "--all-namespaces", "everywhere", is_flag=True, help="Look in every namespace.")
-@click.option("--bundle", type=options.BUNDLE, help=f"Show only those whose {names.BUNDLE} label has this value.")
+@click.option("--bundle", type=param_types.BUNDLE, help=f"Show only those whose {names.BUNDLE} label has this value.")
 @click.option("-w", "--watch", is_flag=True, help="Keep running, and print a row again whenever it changes.")
 @options.cluster_and_state
 @options.output
@@ -40,7 +40,7 @@ def command(
     """
     if cluster_options.state_dir and not cluster_options.state_dir.is_dir():
         raise Failure(Reason.INVALID_SPEC, "does not exist. Check --state-dir.", subject=cluster_options.state_dir)
-    options.run((_watch if watch else _show_once)(cluster_options, everywhere, bundle, output))
+    event_loop.run((_watch if watch else _show_once)(cluster_options, everywhere, bundle, output))
 
 
 async def _show_once(
@@ -70,9 +70,7 @@ async def _watch(
     gone: Obj = {"deleted": True} if output else {"PHASE": "Gone", "OBJECTS": "-", "WHY": "-"}
     async with connect(cluster_options) as session:
         async for records in RecordWatcher(session, everywhere=everywhere).records():
-            now = {
-                ref: each for ref, each in records.items() if bundle in (None, labels_of(each.obj).get(names.BUNDLE))
-            }
+            now = {ref: each for ref, each in records.items() if is_in_bundle(each.obj, bundle)}
             changed = [
                 form(each)
                 for ref, each in now.items()

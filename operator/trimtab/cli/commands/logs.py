@@ -8,7 +8,7 @@ from functools import partial
 import click
 from rich.text import Text
 
-from trimtab.cli import options
+from trimtab.cli import event_loop, options, param_types
 from trimtab.cli.inspecting import InspectedTree, for_object, inspect_tree
 from trimtab.cli.lookup import NAME_ARGUMENT, NameArgument
 from trimtab.cli.views import terminal
@@ -33,7 +33,7 @@ _DEFAULT_TAIL = 100
     metavar="N",
     help=f"Show the last N lines of each container, or all with -1. Without --since, the default is {_DEFAULT_TAIL}.",
 )
-@click.option("--since", type=options.DURATION, help="Show only lines that are newer than this, such as 10m.")
+@click.option("--since", type=param_types.DURATION, help="Show only lines that are newer than this, such as 10m.")
 @click.option("-p", "--previous", is_flag=True, help="Show what each container wrote before it was last restarted.")
 @click.option("--timestamps", is_flag=True, help="Put the time, in UTC, on each line.")
 @options.cluster_and_state
@@ -64,7 +64,7 @@ def command(
         async with inspect_tree(cluster_options, name, only, watch=follow) as tree:
             await (_follow if follow else _show_once)(tree, query, timestamps)
 
-    options.run(show())
+    event_loop.run(show())
 
 
 async def _show_once(tree: InspectedTree, query: LogQuery, timestamps: bool) -> None:

@@ -2,10 +2,10 @@
 
 import click
 
-from trimtab.cli import options
-from trimtab.cli.change_requests.reconcile import check_source_above
-from trimtab.cli.change_requests.request import ChangeOptions
-from trimtab.cli.change_requests.submit import change_flags, submit_change
+from trimtab.cli import event_loop
+from trimtab.cli.change_requests.flags import ChangeOptions, change_flags
+from trimtab.cli.change_requests.parent_source import check_source_above
+from trimtab.cli.change_requests.submit import submit_change
 from trimtab.cli.lookup import NotAnInstance
 from trimtab.cli.session import CliSession, connect
 from trimtab.cli.views import resource_view, terminal
@@ -44,7 +44,7 @@ def command(render: bool, change_options: ChangeOptions) -> None:
         submit_change(change_options, decide)
     except NotAnInstance as other:
         raise click.exceptions.Exit(
-            0 if options.run(_reconcile_resource(other.record.ref, change_options)) else 1
+            0 if event_loop.run(_reconcile_resource(other.record.ref, change_options)) else 1
         ) from None
     except click.exceptions.Exit as done:
         raise click.exceptions.Exit(1 if obstacle else done.exit_code) from None

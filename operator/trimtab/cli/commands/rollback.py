@@ -2,8 +2,8 @@
 
 import click
 
-from trimtab.cli.change_requests.request import ChangeOptions
-from trimtab.cli.change_requests.submit import change_flags, submit_change
+from trimtab.cli.change_requests.flags import ChangeOptions, change_flags
+from trimtab.cli.change_requests.submit import submit_change
 from trimtab.cli.session import CliSession
 from trimtab.cli.views import terminal
 from trimtab.commands.change_requests import ChangeRequest, choose_revision, refuse_if_suspended

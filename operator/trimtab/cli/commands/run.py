@@ -6,12 +6,12 @@ from typing import Any
 
 import click
 
-from trimtab.cli import list_flags, options
+from trimtab.cli import event_loop, options, param_types
 from trimtab.model.errors import Failure, Reason
 from trimtab.model.limits import CACHE_MIB, Limits
 from trimtab.model.runtime.programs import cache_home
 
-_SHARD = options.PatternParamType(
+_SHARD = param_types.PatternParamType(
     "shard", r"(?=.{1,55}$)[a-z0-9]([-a-z0-9.]*[a-z0-9])?", "use up to 55 of a-z, 0-9, - and ."
 )
 
@@ -23,15 +23,6 @@ class _CommandWithEnvFlags(click.Command):
         super().__init__(*args, **kwargs)
         for param in self.params:
             param.envvar = "TRIMTAB_" + max(param.opts, key=len).lstrip("-").replace("-", "_").upper()
-
-
-def _parse_address(ctx: click.Context, param: click.Parameter, text: str | None) -> tuple[str, int] | None:
-    if not text:
-        return None
-    host, colon, port = text.rpartition(":")
-    if not (colon and port.isascii() and port.isdecimal() and len(port) < 6 and int(port) < 65536):
-        raise click.BadParameter("write it as HOST:PORT.")
-    return host.strip("[]"), int(port)
 
 
 def _check_writable(directory: Path) -> None:
@@ -47,7 +38,7 @@ def _check_writable(directory: Path) -> None:
 @options.cluster
 @click.option(
     "--charts-dir",
-    type=options.DIRECTORY,
+    type=param_types.DIRECTORY,
     help="The directory that holds the charts which Instances name without a repository.",
 )
 @click.option(
@@ -65,7 +56,7 @@ def _check_writable(directory: Path) -> None:
 @click.option(
     "--watch-namespace",
     "watch_namespaces",
-    type=list_flags.CommaSeparated(options.NAMESPACE),
+    type=param_types.CommaSeparated(param_types.NAMESPACE),
     multiple=True,
     help="Reconcile only the Instances in this namespace. It can be repeated.",
 )
@@ -103,7 +94,7 @@ def _check_writable(directory: Path) -> None:
 @click.option(
     "--allow-source",
     "allowed_sources",
-    type=list_flags.CommaSeparated(click.STRING),
+    type=param_types.CommaSeparated(click.STRING),
     metavar="GLOB",
     multiple=True,
     help="Fetch sources only from URLs that match this pattern. It can be repeated.",
@@ -111,7 +102,7 @@ def _check_writable(directory: Path) -> None:
 @click.option(
     "--allow-notify",
     "allowed_receivers",
-    type=list_flags.CommaSeparated(click.STRING),
+    type=param_types.CommaSeparated(click.STRING),
     metavar="GLOB",
     multiple=True,
     help="Let Notifiers send only to addresses that match this pattern. With --require-service-account, no "
@@ -120,13 +111,13 @@ def _check_writable(directory: Path) -> None:
 @click.option(
     "--http-address",
     metavar="HOST:PORT",
-    callback=_parse_address,
+    callback=param_types.parse_address,
     help="Serve /healthz, /readyz and /metrics on this address. Leave out HOST to listen on all addresses.",
 )
 @click.option(
     "--webhook-address",
     metavar="HOST:PORT",
-    callback=_parse_address,
+    callback=param_types.parse_address,
     help="Listen on this address for the webhooks that a Git host or a registry sends after a push. Their path "
     "is /hooks/<namespace>/<name>.",
 )
@@ -184,4 +175,4 @@ def command(
     if cache_dir:
         _check_writable(cache_dir)
     configure_logs(log_format, log_level)
-    options.run(operate())
+    event_loop.run(operate())

@@ -4,7 +4,7 @@ import asyncio
 
 import click
 
-from trimtab.cli import options
+from trimtab.cli import event_loop, options
 from trimtab.cli.lookup import NAME_ARGUMENT, NameArgument, NotAnInstance, find, find_all, report_unreadable
 from trimtab.cli.session import CliSession, connect
 from trimtab.cli.views import resource_view, status_view, terminal
@@ -43,7 +43,7 @@ def command(
     if everywhere:
         raise click.UsageError("give NAME or --all-namespaces, not both.")
     try:
-        is_ready = options.run(_show_instance(cluster_options, name, output))
+        is_ready = event_loop.run(_show_instance(cluster_options, name, output))
     except NotAnInstance as other:
         if output:
             terminal.show_data(other.record.dump(), output)
@@ -74,14 +74,12 @@ async def _find_additions(session: CliSession, record: InstanceRecord) -> dict[R
     if not record.status.revision or (ready and ready.reason == Reason.CLUSTER_UNREACHABLE):
         return {}
     # The engine takes a while to import, and the status is on the screen by now.
-    from trimtab.cli.engine_setup import open_services
-    from trimtab.commands.apply.files import offline_if_possible
+    from trimtab.cli.engine_setup import open_services_for
     from trimtab.commands.inspection.additions import additions_of
     from trimtab.commands.inspection.instances import InstanceInspector, is_forbidden
 
     try:
-        async with asyncio.timeout(_ADDITIONS_SECONDS), open_services(session, options.RenderOptions()) as services:
-            services = await offline_if_possible(services, record.owner)
+        async with asyncio.timeout(_ADDITIONS_SECONDS), open_services_for(session, record) as services:
             with InstanceInspector(services, session.records) as inspector:
                 return await additions_of(await inspector.read_target(record))
     except (Failure, ApiError) as error:
@@ -100,7 +98,7 @@ def _show_overview(cluster_options: options.ClusterOptions, everywhere: bool, ou
         async with connect(cluster_options) as session:
             return await find_all(session, everywhere=everywhere, unreadable=unreadable)
 
-    records = options.run(find())
+    records = event_loop.run(find())
     notable = [each for each in records if not each.ready or each.spec.get("suspend") or each.spec.get("pinRevision")]
     if output:
         terminal.show_data([each.dump() for each in notable], output)

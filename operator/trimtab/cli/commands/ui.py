@@ -12,7 +12,7 @@ from functools import partial
 import click
 from yarl import URL
 
-from trimtab.cli import options
+from trimtab.cli import event_loop, options, param_types
 from trimtab.cli.engine_setup import open_services
 from trimtab.cli.session import CliSession
 from trimtab.cli.views import terminal
@@ -31,6 +31,7 @@ _CLIENT_SECRET = "TRIMTAB_OIDC_CLIENT_SECRET"
     "--address",
     metavar="HOST:PORT",
     default="127.0.0.1:0",
+    callback=param_types.parse_address,
     help="The address to listen on. The default is a free port on 127.0.0.1.",
 )
 @click.option("--no-browser", is_flag=True, help="Print the URL without opening a browser.")
@@ -76,7 +77,7 @@ _CLIENT_SECRET = "TRIMTAB_OIDC_CLIENT_SECRET"
 @options.other_clusters
 @options.health_rules
 def command(
-    address: str,
+    address: tuple[str, int] | None,
     no_browser: bool,
     read_only: bool,
     oidc_issuer: str | None,
@@ -91,12 +92,11 @@ def command(
     It prints a URL that works once, and acts with your kubeconfig. It shows every namespace unless -n names one.
     """
     oidc = _oidc_settings(oidc_issuer, oidc_client_id, external_url, oidc_only_group, claims)
-    host, colon, port = address.rpartition(":")
-    if not (colon and port.isascii() and port.isdecimal() and len(port) <= 5 and int(port) < 65536):
+    if address is None:
         raise click.BadParameter("write it as HOST:PORT.", param_hint="--address")
-    settings = UiSettings(host.strip("[]"), int(port), cluster_options.namespace, read_only, oidc)
+    settings = UiSettings(*address, cluster_options.namespace, read_only, oidc)
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
-    options.run(_serve(settings, cluster_options, open_browser=not (no_browser or oidc)))
+    event_loop.run(_serve(settings, cluster_options, open_browser=not (no_browser or oidc)))
 
 
 def _oidc_settings(

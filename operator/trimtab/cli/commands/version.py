@@ -4,7 +4,7 @@ from importlib.metadata import version
 
 import click
 
-from trimtab.cli import options
+from trimtab.cli import event_loop, options
 from trimtab.cli.session import connect
 from trimtab.cli.views import terminal
 from trimtab.model.errors import Failure
@@ -22,7 +22,7 @@ def command(client: bool, cluster_options: options.ClusterOptions, output: str |
     """
     versions = {"client": version("trimtab")}
     try:
-        versions |= {} if client else options.run(_cluster_versions(cluster_options))
+        versions |= {} if client else event_loop.run(_cluster_versions(cluster_options))
     except Failure as failure:
         if cluster_options.kubeconfig or cluster_options.context:
             raise

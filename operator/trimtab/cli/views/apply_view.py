@@ -156,8 +156,18 @@ class ApplyProgress(ApplyObserver):
         yield _cut(Text.assemble((f"{spinner} ", "cyan"), state, more, (f"  {elapsed:.0f}s", "dim")))
 
 
+def summary(outcome: Outcome) -> list[Text]:
+    """A row for the set, and then one for each Instance in it."""
+    rows: list[list[Text]] = []
+    for name, status in sorted(outcome.owners.items(), key=lambda pair: (not pair[0].startswith("Set/"), pair[0])):
+        counts = f"{status.inventory.ready}/{status.inventory.objects} objects ready" if status.inventory else ""
+        unchanged = ", nothing changed" if outcome.ready and not outcome.changes and not rows else ""
+        rows.append([text(name, "bold"), terminal.phase(status.phase), text(counts + unchanged)])
+    return terminal.table(rows)
+
+
 def report_outcome(outcome: Outcome, timeout: str) -> int:
-    """Says what stands in the way, and returns the exit status."""
+    """Say what stands in the way, and return the exit code."""
     for problem in outcome.problems:
         style = "red" if outcome.failed else "yellow"
         start, rest = text(f"{problem.reason}: ", style), text(str(problem))
@@ -170,10 +180,8 @@ def report_outcome(outcome: Outcome, timeout: str) -> int:
 
 def _plan(reconciler: LocalReconciler) -> str:
     state = reconciler.state
-    entries, due = (
-        state.inventory_writer.entries,
-        [ref for refs in state.rollout.sync_state.unapplied.values() for ref in refs],
-    )
+    entries = state.inventory_writer.entries
+    due = [ref for refs in state.rollout.sync_state.unapplied.values() for ref in refs]
     new = sum(not entries[ref].content for ref in due)
     counts = {"create": new, "update": len(due) - new, "remove": len(state.rollout.sync_state.stale)}
     return ", ".join(f"{count} to {verb}" for verb, count in counts.items() if count)

@@ -33,8 +33,8 @@ def attention(record: InstanceRecord) -> list[Text]:
 def lines(record: InstanceRecord) -> Iterator[Text]:
     status = record.status
     yield from outcome(record)
-    if capabilities := [(text(f"{name}:", "dim"), value) for name, value in facts(record) if value]:
-        yield from [Text(), *table(capabilities, indent="  ")]
+    if rows := [(text(f"{name}:", "dim"), value) for name, value in facts(record) if value]:
+        yield from [Text(), *table(rows, indent="  ")]
     unready = [(each.object, f"{each.reason}: {each.message}".rstrip(": ")) for each in status.unready or ()]
     yield from _section("Not ready", "yellow", unready)
     yield from _section("Held", "yellow", [(each.description, "") for each in status.held or ()])

@@ -7,8 +7,9 @@ from trimtab.importing.argocd.sources import ApplicationSources
 from trimtab.importing.converter import Converter
 from trimtab.importing.fields import Fields, present
 from trimtab.importing.instances import escape_expressions, new_object, read_metadata
-from trimtab.importing.repository.document import dig, listed
+from trimtab.importing.repository.document import listed
 from trimtab.model.identity import Obj
+from trimtab.render.manifest import nested_get
 
 THIS_CLUSTER = ("https://kubernetes.default.svc", "https://kubernetes.default.svc:443", "in-cluster")
 FINALIZER = "resources-finalizer.argocd.argoproj.io"
@@ -61,7 +62,7 @@ def convert_application(converter: Converter, secrets: ArgoSecrets, obj: Fields,
     spec.needless("it is only shown in Argo CD's page", "info")
     shared = present(targetNamespace=namespace) | {"dialect": "ArgoCD"} | _cluster(secrets, destination, clusters)
     shared |= present(ignore=_ignore_rules(spec), historyLimit=spec.take("revisionHistoryLimit"))
-    cascades = any(str(each).startswith(FINALIZER) for each in listed(dig(obj.data, "metadata", "finalizers")))
+    cascades = any(str(each).startswith(FINALIZER) for each in listed(nested_get(obj.data, "metadata", "finalizers")))
     deletion = {} if cascades else {"deletionPolicy": "Orphan"}
     shared |= deletion | _sync_policy(spec.sub("syncPolicy")) | {"takeover": True}
     specs = [escape_expressions(each) | shared for each in rendered]
@@ -77,18 +78,18 @@ def convert_application(converter: Converter, secrets: ArgoSecrets, obj: Fields,
 
 
 def _installs_argo_cd(spec: Obj) -> bool:
-    return dig(spec, "chart", "name") in _ARGO_CD_NAMES
+    return nested_get(spec, "chart", "name") in _ARGO_CD_NAMES
 
 
 def _allows_everything(project: Obj) -> bool:
-    spec = dig(project, "spec")
+    spec = nested_get(project, "spec")
     return (
-        "*" in listed(dig(spec, "sourceRepos"))
+        "*" in listed(nested_get(spec, "sourceRepos"))
         and any(
-            dig(each, "namespace") == "*" and "*" in (dig(each, "server"), dig(each, "name"))
-            for each in listed(dig(spec, "destinations"))
+            nested_get(each, "namespace") == "*" and "*" in (nested_get(each, "server"), nested_get(each, "name"))
+            for each in listed(nested_get(spec, "destinations"))
         )
-        and {"group": "*", "kind": "*"} in listed(dig(spec, "clusterResourceWhitelist"))
+        and {"group": "*", "kind": "*"} in listed(nested_get(spec, "clusterResourceWhitelist"))
         and "!" not in str([spec["sourceRepos"], spec["destinations"]])
         and not any(spec.get(key) for key in ("clusterResourceBlacklist", "namespaceResourceBlacklist", "syncWindows"))
         and spec.get("namespaceResourceWhitelist") in (None, [{"group": "*", "kind": "*"}])

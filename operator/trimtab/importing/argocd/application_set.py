@@ -34,7 +34,7 @@ def convert_application_set(converter: Converter, secrets: ArgoSecrets, obj: Fie
     template = parameters.to_placeholders(template)
     if not policy.take("preserveResourcesOnDeletion"):
         template = merge(template, {"metadata": {"finalizers": [FINALIZER]}})
-    fields = Fields(spec.account, spec.document, (*spec.path, "template"), template)
+    fields = Fields(spec.tracker, spec.document, (*spec.path, "template"), template)
     child = convert_application(converter, secrets, fields, parameters.clusters(template))
     result = inputs | {"resources": [map_text(child, parameters.to_expressions)]}
     # An ApplicationSet removes its last Application too.

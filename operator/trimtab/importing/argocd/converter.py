@@ -12,9 +12,10 @@ from trimtab.importing.argocd.secrets import ArgoSecrets
 from trimtab.importing.argocd.steps import argo_cd_steps
 from trimtab.importing.converter import Converter, PatchedObjects
 from trimtab.importing.fields import Fields, Finding
-from trimtab.importing.repository.document import RepositoryDocument, dig, listed, name_of, type_of
+from trimtab.importing.repository.document import RepositoryDocument, listed, name_of, type_of
 from trimtab.importing.repository.files import RepositoryFiles
 from trimtab.model.identity import Obj
+from trimtab.render.manifest import nested_get
 
 _GROUP = "argoproj.io"
 # Argo Rollouts and Argo Workflows have kinds in the same group.
@@ -80,17 +81,17 @@ class ArgoConverter(Converter):
 
     def _may_generate(self, application_set: Obj, name: str) -> bool:
         """Whether one of its Applications has this name, as far as its lists and this repository's directories tell."""
-        template = name_of(dig(application_set, "spec", "template"))
+        template = name_of(nested_get(application_set, "spec", "template"))
         if not (parameter := re.fullmatch(r"\{\{ *\.?([\w.]+) *\}\}", template)):
             return template == name
         namesakes = [each for each in self.files.directories if posixpath.basename(each) == name]
         return any(
-            any(dig(each, parameter[1]) == name for each in listed(dig(generator, "list", "elements")))
+            any(nested_get(each, parameter[1]) == name for each in listed(nested_get(generator, "list", "elements")))
             or any(
-                fnmatchcase(directory, str(dig(each, "path")))
-                for each in listed(dig(generator, "git", "directories"))
+                fnmatchcase(directory, str(nested_get(each, "path")))
+                for each in listed(nested_get(generator, "git", "directories"))
                 for directory in namesakes
-                if directory.count("/") == str(dig(each, "path")).count("/")
+                if directory.count("/") == str(nested_get(each, "path")).count("/")
             )
-            for generator in listed(dig(application_set, "spec", "generators"))
+            for generator in listed(nested_get(application_set, "spec", "generators"))
         )

@@ -10,8 +10,8 @@ from trimtab.importing.argocd.sources import login
 from trimtab.importing.fields import Fields, present
 from trimtab.importing.instances import merge
 from trimtab.importing.layout import clean_path
-from trimtab.importing.repository.document import dig
 from trimtab.model.identity import Obj
+from trimtab.render.manifest import nested_get
 
 _PULL_REQUEST_PARAMETERS = {
     "number": "string(@.number)",
@@ -83,7 +83,7 @@ def _list(settings: Fields) -> InputGenerator:
 
     def parameter(name: str) -> str | None:
         for keys in ([name], name.split(".")):
-            if not elements or any(dig(each, *keys) is not None for each in elements):
+            if not elements or any(nested_get(each, *keys) is not None for each in elements):
                 return select("@", *keys)
         return None
 

@@ -10,8 +10,9 @@ from trimtab.importing.argocd.secrets import ArgoSecrets
 from trimtab.importing.argocd.sources import typed_as_by_helm
 from trimtab.importing.fields import Fields
 from trimtab.importing.instances import map_text
-from trimtab.importing.repository.document import dig, listed
+from trimtab.importing.repository.document import listed
 from trimtab.model.identity import Obj
+from trimtab.render.manifest import nested_get
 
 _ACTION = re.compile(r"\{\{-?\s*((?:(?!\}\}).)*?)\s*-?\}\}", re.DOTALL)
 _UNQUOTED_VALUE = re.compile(rf"(?m)((?::|^ *-) +){_ACTION.pattern}(?= *\r?$| +#)", re.DOTALL)
@@ -49,10 +50,10 @@ class TemplateParameters:
 
     def to_placeholders(self, template: Obj) -> Obj:
         template = map_text(template, str)
-        for source in [dig(template, "spec", "source"), *listed(dig(template, "spec", "sources"))]:
-            if dig(source, "chart") and (found := _ACTION.fullmatch(str(source.get("repoURL")))):
+        for source in [nested_get(template, "spec", "source"), *listed(nested_get(template, "spec", "sources"))]:
+            if nested_get(source, "chart") and (found := _ACTION.fullmatch(str(source.get("repoURL")))):
                 source["repoURL"] = "parameter://" + self._placeholder(found[1], self._chart_repository)
-            if isinstance(helm := dig(source, "helm"), dict):
+            if isinstance(helm := nested_get(source, "helm"), dict):
                 self._mark_typed_values(helm)
         return dict(map_text(template, self._mark_text))
 
@@ -65,8 +66,8 @@ class TemplateParameters:
 
     def clusters(self, template: Obj) -> dict[str, str]:
         """The Secret for a destination that is a parameter, if that can be told."""
-        key = "server" if dig(template, "spec", "destination", "server") else "name"
-        if not (found := _PLACEHOLDER.fullmatch(str(dig(template, "spec", "destination", key)))):
+        key = "server" if nested_get(template, "spec", "destination", "server") else "name"
+        if not (found := _PLACEHOLDER.fullmatch(str(nested_get(template, "spec", "destination", key)))):
             return {}
         action = self._placeholders[int(found[1])][0]
         for generator, variable in self._generators:
@@ -91,7 +92,7 @@ class TemplateParameters:
 
     def _mark_typed_values(self, helm: Obj) -> None:
         for parameter in listed(helm.get("parameters")):
-            if (found := _ACTION.fullmatch(str(dig(parameter, "value")))) and not parameter.get("forceString"):
+            if (found := _ACTION.fullmatch(str(nested_get(parameter, "value")))) and not parameter.get("forceString"):
                 parameter["value"] = self._placeholder(found[1], self._as_typed)
         if isinstance(text := helm.get("values"), str):
             helm["values"] = _UNQUOTED_VALUE.sub(lambda hit: hit[1] + self._placeholder(hit[2], self._as_typed), text)
@@ -114,7 +115,10 @@ class TemplateParameters:
         """What the elements of lists have for a plain parameter."""
         name = action.removeprefix(".")
         elements = (each for generator, _ in self._generators for each in generator.elements)
-        values = (next((v for v in (dig(e, name), dig(e, *name.split("."))) if v is not None), None) for e in elements)
+        values = (
+            next((v for v in (nested_get(e, name), nested_get(e, *name.split("."))) if v is not None), None)
+            for e in elements
+        )
         return [each for each in values if each is not None]
 
     def _as_text(self, action: str) -> str:

@@ -3,8 +3,9 @@
 import base64
 from collections.abc import Iterable
 
-from trimtab.importing.repository.document import RepositoryDocument, dig, name_of, type_of
+from trimtab.importing.repository.document import RepositoryDocument, name_of, type_of
 from trimtab.model.identity import Obj
+from trimtab.render.manifest import nested_get
 
 SECRET_TYPE = "argocd.argoproj.io/secret-type"
 
@@ -33,7 +34,7 @@ class ArgoSecrets:
         return next(usable, None)
 
     def _of_type(self, type_: str) -> list[Obj]:
-        return [each for each in self._secrets if dig(each, "metadata", "labels", SECRET_TYPE) == type_]
+        return [each for each in self._secrets if nested_get(each, "metadata", "labels", SECRET_TYPE) == type_]
 
 
 _LOGIN_KEYS = ("password", "sshPrivateKey", "githubAppPrivateKey", "bearerToken")
@@ -50,6 +51,9 @@ def _bare(url: str) -> str:
 
 def _entry(secret: Obj, key: str) -> str:
     try:
-        return str(dig(secret, "stringData", key) or base64.b64decode(str(dig(secret, "data", key) or "")).decode())
+        return str(
+            nested_get(secret, "stringData", key)
+            or base64.b64decode(str(nested_get(secret, "data", key) or "")).decode()
+        )
     except ValueError:
         return ""

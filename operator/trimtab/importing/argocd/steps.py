@@ -4,7 +4,8 @@ import shlex
 from collections.abc import Sequence
 
 from trimtab.importing.layout import OverlayLayout, clean_path
-from trimtab.importing.repository.document import RepositoryDocument, dig, listed
+from trimtab.importing.repository.document import RepositoryDocument, listed
+from trimtab.render.manifest import nested_get
 
 _NO_FINALIZERS = """'{"metadata":{"finalizers":null}}'"""
 
@@ -12,7 +13,7 @@ _NO_FINALIZERS = """'{"metadata":{"finalizers":null}}'"""
 def argo_cd_steps(layout: OverlayLayout, documents: Sequence[RepositoryDocument]) -> list[str]:
     converted = [each for each in documents if each.replacement]
     namespace = shlex.quote(
-        str(dig(converted[0].value, "metadata", "namespace") or "argocd") if converted else "argocd"
+        str(nested_get(converted[0].value, "metadata", "namespace") or "argocd") if converted else "argocd"
     )
     kubectl, roots = f"kubectl -n {namespace}", _roots(layout, converted)
     return [
@@ -32,8 +33,11 @@ def _roots(layout: OverlayLayout, converted: Sequence[RepositoryDocument]) -> li
     """The arguments of kubectl for each object that is in the directory of no other."""
     rendered = set()
     for parent in converted:
-        for source in [dig(parent.value, "spec", "source"), *listed(dig(parent.value, "spec", "sources"))]:
-            if dig(source, "path") and (path := clean_path(str(source["path"]))) in layout.files.directories:
+        for source in [
+            nested_get(parent.value, "spec", "source"),
+            *listed(nested_get(parent.value, "spec", "sources")),
+        ]:
+            if nested_get(source, "path") and (path := clean_path(str(source["path"]))) in layout.files.directories:
                 rendered |= {each.document for each in layout.build(path)} - {parent}
     overlays = {each.document: top for top in layout.outermost_directories() for each in layout.build(top)}
     arguments = (

@@ -6,7 +6,7 @@ import shlex
 from typing import Any, ClassVar
 
 from trimtab.importing.converter import Converter, PatchedObjects
-from trimtab.importing.fields import FieldAccount, Fields, Finding, Unconvertible, present
+from trimtab.importing.fields import Fields, FieldTracker, Finding, Unconvertible, present
 from trimtab.importing.flux import notifications
 from trimtab.importing.flux.index import BOOTSTRAP_NAME, SYNC_FILE, FluxIndex
 from trimtab.importing.flux.installation import INSTALLS_FLUX, installs_flux, leave_out_controllers
@@ -15,9 +15,11 @@ from trimtab.importing.flux.steps import flux_steps
 from trimtab.importing.flux.unread_files import unread_files
 from trimtab.importing.flux.workloads import helm_release_spec, kustomization_spec
 from trimtab.importing.instances import escape_expressions, merge, new_object, read_metadata
-from trimtab.importing.repository.document import RepositoryDocument, dig, name_of, type_of
+from trimtab.importing.repository.document import RepositoryDocument, name_of, type_of
 from trimtab.importing.repository.files import RepositoryFiles
+from trimtab.model import names
 from trimtab.model.identity import Obj
+from trimtab.render.manifest import nested_get
 
 _GROUP = r"[a-z]+\.(?:toolkit|extensions)\.fluxcd\.io|helm\.fluxcd\.io|fluxcd\.controlplane\.io"
 _SAME_FIELDS = ("values", "valuesFrom", "targetNamespace", "serviceAccountName", "releaseName", "suspend", "timeout")
@@ -101,10 +103,10 @@ class FluxConverter(Converter):
     def finish(self) -> tuple[list[Finding], list[tuple[RepositoryDocument, Obj]]]:
         findings, converted = leave_out_controllers(self.layout) + unread_files(self.files, self._index), []
         for document in self._index.of_kind("Receiver"):
-            account = FieldAccount()
+            tracker = FieldTracker()
             try:
-                converted.append((document, self._label_secret(account.open(document, document.value))))
-                findings += account.close()
+                converted.append((document, self._label_secret(tracker.open(document, document.value))))
+                findings += tracker.close()
             except Unconvertible as refusal:
                 findings.append(refusal.finding)
         for document in self.files:
@@ -121,7 +123,7 @@ class FluxConverter(Converter):
         Flux acts as itself where no account is named. A nested Instance takes its parent's account's name.
         """
         for parent in [] if "serviceAccountName" in spec else self._index.parents[spec.document]:
-            account = dig(parent.value, "spec", "serviceAccountName")
+            account = nested_get(parent.value, "spec", "serviceAccountName")
             if account and not self._index.share_namespace(parent, spec.document):
                 spec.skip("serviceAccountName", f"is missing, so it acts as {account} of its own namespace. Name one")
 
@@ -136,12 +138,12 @@ class FluxConverter(Converter):
         read_metadata(receiver)
         name = notifications.receiver_secret(receiver.sub("spec"))
         namespace = min(self._index.namespaces(receiver.document), default=BOOTSTRAP_NAME)
-        label = f"{notifications.WEBHOOK_LABEL}=true"
+        label = f"{names.WEBHOOK}=true"
         command = "\n" + shlex.join(["kubectl", "-n", namespace, "label", "secret", name, label])
         for each in self.files:
             is_secret = (type_of(each.value), name_of(each.value)) == (("", "Secret"), name)
             if is_secret and "sops" not in each.value and self._index.share_namespace(each, receiver.document):
-                each.replace([merge(each.value, {"metadata": {"labels": {notifications.WEBHOOK_LABEL: "true"}}})])
+                each.replace([merge(each.value, {"metadata": {"labels": {names.WEBHOOK: "true"}}})])
                 command = ""
         path = f"/hooks/{namespace}/{name}"
         receiver.document.replace([], f"Receiver/{name_of(receiver.data)} is now the path {path} of the operator.")

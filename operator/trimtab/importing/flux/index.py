@@ -8,8 +8,9 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from trimtab.importing.layout import Build, OverlayLayout, in_namespace, join
-from trimtab.importing.repository.document import RepositoryDocument, dig, listed, name_of, type_of
+from trimtab.importing.repository.document import RepositoryDocument, listed, name_of, type_of
 from trimtab.model.identity import Obj
+from trimtab.render.manifest import nested_get
 
 BOOTSTRAP_NAME = "flux-system"
 SYNC_FILE = f"{BOOTSTRAP_NAME}/gotk-sync.yaml"
@@ -18,18 +19,18 @@ SYNC_FILE = f"{BOOTSTRAP_NAME}/gotk-sync.yaml"
 def artifact_origin(generator: Obj, name: str) -> tuple[Obj, str] | None:
     """The source and the directory of it that an ArtifactGenerator's artifact mirrors, if it does no more."""
     origins = set()
-    for artifact in listed(dig(generator, "spec", "artifacts")):
-        for copy in listed(dig(artifact, "copy")) if dig(artifact, "name") == name else []:
-            source = re.fullmatch(r"@([^/]+)/((?:[^*?\[{]*/)?)\*\*", str(dig(copy, "from")))
-            target = re.fullmatch(r"@artifact/((?:.*/)?)", str(dig(copy, "to")))
+    for artifact in listed(nested_get(generator, "spec", "artifacts")):
+        for copy in listed(nested_get(artifact, "copy")) if nested_get(artifact, "name") == name else []:
+            source = re.fullmatch(r"@([^/]+)/((?:[^*?\[{]*/)?)\*\*", str(nested_get(copy, "from")))
+            target = re.fullmatch(r"@artifact/((?:.*/)?)", str(nested_get(copy, "to")))
             if not (source and target and len(copy) == 2 and f"/{source[2]}".endswith(f"/{target[1]}")):
                 return None
             origins.add((source[1], source[2].removesuffix(target[1])))
     if len(origins) != 1:
         return None
     alias, directory = origins.pop()
-    sources = listed(dig(generator, "spec", "sources"))
-    return next(((each, directory) for each in sources if dig(each, "alias") == alias), None)
+    sources = listed(nested_get(generator, "spec", "sources"))
+    return next(((each, directory) for each in sources if nested_get(each, "alias") == alias), None)
 
 
 class FluxIndex:
@@ -62,7 +63,7 @@ class FluxIndex:
 
     def namespaces(self, document: RepositoryDocument) -> set[str]:
         """Where an object ends up. Empty if that is not known."""
-        own = dig(document.value, "metadata", "namespace")
+        own = nested_get(document.value, "metadata", "namespace")
         return self._namespaces[document] or ({str(own)} if own else set())
 
     def share_namespace(self, one: RepositoryDocument, other: RepositoryDocument) -> bool:
@@ -79,7 +80,7 @@ class FluxIndex:
         makers = (
             each
             for each in self.of_kind("ArtifactGenerator")
-            if any(dig(made, "name") == artifact for made in listed(dig(each.value, "spec", "artifacts")))
+            if any(nested_get(made, "name") == artifact for made in listed(nested_get(each.value, "spec", "artifacts")))
         )
         return next(iter(self._nearest(user, makers)), None)
 
@@ -96,7 +97,7 @@ class FluxIndex:
     def applied_path(self, root: RepositoryDocument) -> str:
         """What to apply for a root: its directory if a kustomization there changes it, or else its file."""
         built = self._layout.build(root.directory) if root.directory in self._layout.kustomizations else []
-        own = dig(root.value, "metadata", "namespace")
+        own = nested_get(root.value, "metadata", "namespace")
         sources = [each for each in built if type_of(each.obj)[1] in ("GitRepository", "OCIRepository")]
         is_changed = any(each.obj != each.document.value for each in sources) or any(
             each.document is root and (each.obj, each.namespace or None) != (root.value, own) for each in built
@@ -106,13 +107,13 @@ class FluxIndex:
     def rendered_by(self, document: RepositoryDocument, kustomization: Obj) -> Build:
         """The objects of a Kustomization before its patches, if its path is in this repository."""
         source, directory = self._origin(document, kustomization)
-        is_bootstrap = dig(source, "name") == BOOTSTRAP_NAME
+        is_bootstrap = nested_get(source, "name") == BOOTSTRAP_NAME
         if directory not in self._layout.files.directories or (directory == "." and not is_bootstrap):
             return []
         build = self._layout.build(directory)
-        for component in listed(dig(kustomization, "spec", "components")):
+        for component in listed(nested_get(kustomization, "spec", "components")):
             build = self._layout.extend(build, join(directory, component))
-        return in_namespace(build, dig(kustomization, "spec", "targetNamespace"))
+        return in_namespace(build, nested_get(kustomization, "spec", "targetNamespace"))
 
     def _awaits_bootstrap(self, user: RepositoryDocument) -> bool:
         """Whether the object is in the directory of a cluster whose root `flux bootstrap` has yet to write."""
@@ -123,15 +124,17 @@ class FluxIndex:
     def _follows(self, kustomization: RepositoryDocument, name: str, namespaces: set[str]) -> bool:
         """Whether a Kustomization is rendered from the GitRepository of this name, in one of these namespaces."""
         source = self._origin(kustomization, kustomization.value)[0]
-        own = {str(source["namespace"])} if dig(source, "namespace") else self.namespaces(kustomization)
-        return (dig(source, "kind"), dig(source, "name")) == ("GitRepository", name) and _may_overlap(own, namespaces)
+        own = {str(source["namespace"])} if nested_get(source, "namespace") else self.namespaces(kustomization)
+        return (nested_get(source, "kind"), nested_get(source, "name")) == ("GitRepository", name) and _may_overlap(
+            own, namespaces
+        )
 
     def _origin(self, document: RepositoryDocument, kustomization: Obj) -> tuple[Any, str]:
-        source, directory = dig(kustomization, "spec", "sourceRef"), "."
-        if dig(source, "kind") == "ExternalArtifact":
-            generator = self.generator_of(document, str(dig(source, "name")))
+        source, directory = nested_get(kustomization, "spec", "sourceRef"), "."
+        if nested_get(source, "kind") == "ExternalArtifact":
+            generator = self.generator_of(document, str(nested_get(source, "name")))
             source, directory = (generator and artifact_origin(generator.value, source["name"])) or (None, "..")
-        return source, join(directory or ".", str(dig(kustomization, "spec", "path") or ".").lstrip("/"))
+        return source, join(directory or ".", str(nested_get(kustomization, "spec", "path") or ".").lstrip("/"))
 
     def _follow_builds(self) -> None:
         builds = [self._layout.build(each) for each in self._layout.outermost_directories()]

@@ -5,8 +5,9 @@ import re
 
 from trimtab.importing.fields import Finding
 from trimtab.importing.layout import PATCH_FIELDS, OverlayLayout, join, patch_entries, selector_of
-from trimtab.importing.repository.document import RepositoryDocument, dig, listed, name_of, type_of
+from trimtab.importing.repository.document import RepositoryDocument, listed, name_of, type_of
 from trimtab.model.identity import Obj
+from trimtab.render.manifest import nested_get
 
 _CHARTS = ("flux-operator", "flux-instance", "flux2")
 _ARTIFACT = re.compile(r"/(flux-manifests|flux-operator-manifests)$")
@@ -16,8 +17,8 @@ INSTALLS_FLUX = "seems to install Flux itself. Remove it before you push"
 
 def installs_flux(name: str, spec: Obj) -> bool:
     """Whether an Instance of this name and spec would install Flux."""
-    names = (name, dig(spec, "chart", "name")) if "chart" in spec else ()
-    return any(each in _CHARTS for each in names) or bool(_ARTIFACT.search(str(dig(spec, "oci", "url"))))
+    names = (name, nested_get(spec, "chart", "name")) if "chart" in spec else ()
+    return any(each in _CHARTS for each in names) or bool(_ARTIFACT.search(str(nested_get(spec, "oci", "url"))))
 
 
 def leave_out_controllers(layout: OverlayLayout) -> list[Finding]:
@@ -44,7 +45,7 @@ def _holds_controllers(file: str, documents: list[RepositoryDocument]) -> bool:
     return posixpath.basename(file) == "gotk-components.yaml" or any(
         type_of(each.value) == ("apps", "Deployment")
         and name_of(each.value) == "kustomize-controller"
-        and dig(each.value, "metadata", "labels", "app.kubernetes.io/part-of") == "flux"
+        and nested_get(each.value, "metadata", "labels", "app.kubernetes.io/part-of") == "flux"
         for each in documents
     )
 

@@ -5,11 +5,11 @@ from urllib.parse import urlsplit
 from trimtab.importing.fields import Fields, present
 from trimtab.importing.flux.index import FluxIndex
 from trimtab.importing.flux.sources import SourceReader
-from trimtab.importing.repository.document import RepositoryDocument, dig, listed, name_of, type_of
+from trimtab.importing.repository.document import RepositoryDocument, listed, name_of, type_of
 from trimtab.model.identity import Obj
 from trimtab.model.names import label_value
+from trimtab.render.manifest import nested_get
 
-WEBHOOK_LABEL = "trimtab.dev/webhook"
 _GIT_HOSTS = {"github": ("GitHub", "/api/v3"), "gitlab": ("GitLab", "/api/v4"), "gitea": ("Gitea", "/api/v1")}
 _CHATS = ("slack", "discord", "msteams", "rocket", "googlechat", "telegram", "matrix", "lark", "webex", "zulip")
 _CHATS_AND_PAGERS = (*_CHATS, "pagerduty", "opsgenie")
@@ -46,7 +46,10 @@ def alert_labels(index: FluxIndex, document: RepositoryDocument) -> Obj:
     """The labels by which Notifiers select an object that their Alerts named."""
     labels: Obj = {}
     for alert in index.of_kind("Alert"):
-        named = [(dig(each, "kind"), dig(each, "name")) for each in listed(dig(alert.value, "spec", "eventSources"))]
+        named = [
+            (nested_get(each, "kind"), nested_get(each, "name"))
+            for each in listed(nested_get(alert.value, "spec", "eventSources"))
+        ]
         if (type_of(document.value)[1], name_of(document.value)) in named:
             labels |= _alert_label(name_of(alert.value))
     return labels

@@ -9,8 +9,9 @@ from trimtab.importing.fields import Fields, present
 from trimtab.importing.flux.index import BOOTSTRAP_NAME, FluxIndex, artifact_origin
 from trimtab.importing.instances import read_metadata
 from trimtab.importing.layout import clean_path
-from trimtab.importing.repository.document import dig, listed
+from trimtab.importing.repository.document import listed
 from trimtab.model.identity import Obj
+from trimtab.render.manifest import nested_get
 
 
 @dataclass
@@ -81,13 +82,13 @@ class SourceReader:
         reference.copy("apiVersion")
         name, namespace = reference.text("name"), reference.text("namespace")
         if not self.user.document.file:
-            return Fields(self.user.account, self.user.document, ("source",), {"url": f"oci://unknown/{name}"})
+            return Fields(self.user.tracker, self.user.document, ("source",), {"url": f"oci://unknown/{name}"})
         found = self.index.find(self.user.document, kind, name, namespace)
         if not found:
             raise reference.refuse("name", f"names the {kind} {name}, which is not in this repository")
         if len(found) > 1:
             reference.skip("name", f"fits different objects, in {found[0].file} and {found[1].file}. The first is used")
-        source = self.user.account.open(found[0], self.patched.get(found[0], found[0].value))
+        source = self.user.tracker.open(found[0], self.patched.get(found[0], found[0].value))
         if "sops" in source:
             raise source.refuse("sops", "is encrypted")
         read_metadata(source)
@@ -108,14 +109,14 @@ class SourceReader:
         origin = generator and artifact_origin(generator.value, name)
         if not generator or not origin:
             raise reference.refuse("name", "names an artifact that is not a plain copy of one source's directories")
-        obj = self.user.account.open(generator, generator.value)
+        obj = self.user.tracker.open(generator, generator.value)
         read_metadata(obj)
         spec = obj.sub("spec")
         spec.take("artifacts")
         number = next(n for n, each in enumerate(listed(spec.take("sources"))) if each == origin[0])
-        source = Fields(obj.account, generator, ("spec", "sources", number), origin[0])
+        source = Fields(obj.tracker, generator, ("spec", "sources", number), origin[0])
         source.take("alias")
-        if dig(origin[0], "kind") == "ExternalArtifact":
+        if nested_get(origin[0], "kind") == "ExternalArtifact":
             raise reference.refuse("name", "names an artifact that is made of another")
         return self.directory(source, posixpath.join(origin[1], path))
 

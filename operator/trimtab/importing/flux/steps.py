@@ -4,8 +4,9 @@ import shlex
 from collections.abc import Sequence
 
 from trimtab.importing.flux.index import BOOTSTRAP_NAME, FluxIndex
-from trimtab.importing.repository.document import RepositoryDocument, dig, name_of
+from trimtab.importing.repository.document import RepositoryDocument, name_of
 from trimtab.model.identity import Obj
+from trimtab.render.manifest import nested_get
 
 _NO_ROOT = (
     "The repository has no root. Import again with --url, or write an Instance with git.url, "
@@ -19,7 +20,7 @@ def flux_steps(index: FluxIndex, written_roots: Sequence[RepositoryDocument], we
     Flux goes before the push, as it would take each converted object for a removed one and delete its workloads.
     """
     roots = [*written_roots, *_roots(index)]
-    paths = {index.applied_path(each): dig(_spec(each), "git", "url") for each in roots}
+    paths = {index.applied_path(each): nested_get(_spec(each), "git", "url") for each in roots}
     previews = [["trimtab", "diff", path, *(["--source", f"{url}=."] if url else [])] for path, url in paths.items()]
     applies = [_apply(path, [each for each in roots if index.applied_path(each) == path]) for path in paths]
     removal = [["flux", "uninstall", "--keep-namespace"]]
@@ -50,7 +51,7 @@ def _step(text: str, commands: Sequence[Sequence[str]]) -> str:
 
 
 def _spec(document: RepositoryDocument) -> Obj:
-    return dig(document.replacement[0], "spec") or {} if document.replacement else {}
+    return nested_get(document.replacement[0], "spec") or {} if document.replacement else {}
 
 
 def _releases(index: FluxIndex) -> list[RepositoryDocument]:
@@ -58,7 +59,7 @@ def _releases(index: FluxIndex) -> list[RepositoryDocument]:
 
 
 def _url(document: RepositoryDocument) -> str:
-    return str(dig(_spec(document), "git", "url") or dig(_spec(document), "oci", "url") or "")
+    return str(nested_get(_spec(document), "git", "url") or nested_get(_spec(document), "oci", "url") or "")
 
 
 def _roots(index: FluxIndex) -> list[RepositoryDocument]:
@@ -77,7 +78,7 @@ def _stray_records(index: FluxIndex) -> list[list[str]]:
     """
     commands = []
     for document in _releases(index):
-        spec, storage = _spec(document), dig(document.value, "spec", "storageNamespace")
+        spec, storage = _spec(document), nested_get(document.value, "spec", "storageNamespace")
         selector = f"owner=helm,name={spec.get('releaseName') or name_of(document.value)}"
         for namespace in sorted(index.namespaces(document)):
             if str(storage or namespace) != spec.get("targetNamespace", namespace) and "cluster" not in spec:

@@ -8,9 +8,10 @@ from trimtab.importing.fields import Fields, present
 from trimtab.importing.flux.sources import SourceReader
 from trimtab.importing.layout import Build
 from trimtab.importing.overlays.instance_patches import instance_patches, object_selectors
-from trimtab.importing.repository.document import dig, type_of
+from trimtab.importing.repository.document import type_of
 from trimtab.importing.repository.rewrite import dump_in_order
 from trimtab.model.identity import Obj
+from trimtab.render.manifest import nested_get
 
 _RETRIES = "a failure is tried again, with back-off"
 _RELEASE_NAME_LENGTH = 53
@@ -149,7 +150,7 @@ def _release_name(sources: SourceReader, spec: Fields, name: str) -> Obj:
 def _values_from(entry: Fields, spec: Fields) -> Obj:
     path = entry.text("targetPath")
     entry.needless("a targetPath always sets text", "literal")
-    if path and dig(spec.data.get("values"), *path.split(".")) is not None:
+    if path and nested_get(spec.data.get("values"), *path.split(".")) is not None:
         entry.skip("targetPath", "wins over values in Flux, and loses here. Remove the key from values")
     elif re.search(r"\[\d+\]", path):
         entry.skip("targetPath", "leads into a list, which it cannot here")
@@ -171,7 +172,7 @@ def _actions(spec: Fields) -> Obj:
     if any([install.take("disableWait"), upgrade.take("disableWait")]):
         result["wait"] = False
     remediation = upgrade.sub("remediation")
-    retries_only = dig(upgrade.data, "strategy", "name") == "RetryOnFailure"
+    retries_only = nested_get(upgrade.data, "strategy", "name") == "RetryOnFailure"
     if any([remediation.take("retries"), remediation.take("remediateLastFailure")]) and not retries_only:
         result["rollbackOnFailure"] = True
     if remediation.text("strategy", "rollback") != "rollback":

@@ -21,7 +21,7 @@ def instance_patches(converter: Converter, entries: list[Fields], build: Build) 
         for body in bodies:
             translation = translate_patch(converter, TargetedPatch(target, body.value), [build])
             build = converter.layout.apply(build, target, body.value)
-            entry.account.findings += [
+            entry.tracker.findings += [
                 finding_in_patch(each, entry.document, entry.path) for each in translation.findings
             ]
             for patch in translation.patches:

@@ -7,11 +7,12 @@ from trimtab.importing.converter import Converter
 from trimtab.importing.fields import Finding
 from trimtab.importing.layout import PATCH_FIELDS, join, patch_entries
 from trimtab.importing.overlays.patches import TargetedPatch, translate_patch
-from trimtab.importing.repository.document import RepositoryDocument, dig, listed
+from trimtab.importing.repository.document import RepositoryDocument, listed
 from trimtab.importing.repository.outline import FieldPath
 from trimtab.importing.repository.rewrite import dump_in_order, rewrite
 from trimtab.model.identity import Obj
 from trimtab.model.names import API_VERSION, GROUP
+from trimtab.render.manifest import nested_get
 
 
 def rewrite_kustomizations(converter: Converter) -> list[Finding]:
@@ -64,7 +65,10 @@ class _KustomizationRewriter:
         if "replacements" in new:
             new["replacements"] = self._references(document, ("replacements",), new["replacements"])
         document.replace([new])
-        named = [*listed(new.get("configurations")), *(dig(each, "path") for each in listed(new.get("replacements")))]
+        named = [
+            *listed(new.get("configurations")),
+            *(nested_get(each, "path") for each in listed(new.get("replacements"))),
+        ]
         for file in filter(None, [*named, *listed(new.get("transformers"))]):
             for each in self._layout.files.read(join(document.directory, file)):
                 each.replace([self._references(each, (), each.value)])
@@ -93,8 +97,8 @@ class _KustomizationRewriter:
                 entries += [] if in_file in entries else [in_file]
                 continue
             if body.file and body.replacement is None:
-                fate = f"is now in {document.file}" if patches else "changes nothing that Trimtab has"
-                body.replace([], f"This patch {fate}.")
+                outcome = f"is now in {document.file}" if patches else "changes nothing that Trimtab has"
+                body.replace([], f"This patch {outcome}.")
             options = {key: value for key, value in entry.items() if key == "options"}
             entries += [inline_entry(each, body) | options for each in patches]
         return entries if changed else [entry]
@@ -106,7 +110,7 @@ class _KustomizationRewriter:
         if not isinstance(value, dict):
             return value
         selector = value.get("select", value)
-        old_kind, kinds = dig(selector, "kind"), self._converter.kinds
+        old_kind, kinds = nested_get(selector, "kind"), self._converter.kinds
         new_kind = next((new for (_, kind), new in kinds.items() if kind == old_kind), None)
         if isinstance(old_kind, str) and old_kind in self._converter.absorbed_kinds:
             self.findings.append(Finding(document, path, f"names a {old_kind}, which is now part of an Instance"))

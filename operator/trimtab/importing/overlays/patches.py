@@ -13,9 +13,10 @@ from trimtab.importing.converter import Conversion, Converter
 from trimtab.importing.fields import Finding, present
 from trimtab.importing.instances import merge
 from trimtab.importing.layout import Build, BuiltObject, fits, patched, selector_of, selects
-from trimtab.importing.repository.document import RepositoryDocument, describe, dig, listed, name_of, type_of
+from trimtab.importing.repository.document import RepositoryDocument, describe, listed, name_of, type_of
 from trimtab.model.identity import Obj
 from trimtab.model.names import API_VERSION, GROUP
+from trimtab.render.manifest import nested_get
 
 _SAME_IN_BOTH = re.compile(r"/(spec/values|metadata/labels|metadata/annotations)(/|$)")
 
@@ -98,7 +99,7 @@ def _effects(
     converter: Converter, body: Any, build: Build, matched: Build, findings: list[Finding]
 ) -> Iterator[_PatchEffect]:
     before = {each.document: each.obj for each in build}
-    after, deletes = dict(before), dig(body, "$patch") == "delete"
+    after, deletes = dict(before), nested_get(body, "$patch") == "delete"
     for each in matched:
         if not deletes and (changed := patched(each.obj, body)):
             after[each.document] = changed
@@ -124,7 +125,7 @@ def _effects(
 
 
 def _means_the_same(body: Any) -> bool:
-    paths = (str(each[key]) for each in listed(body) for key in ("path", "from") if dig(each, key))
+    paths = (str(each[key]) for each in listed(body) for key in ("path", "from") if nested_get(each, key))
     return isinstance(body, list) and all(_SAME_IN_BOTH.match(path) for path in paths)
 
 
@@ -139,7 +140,7 @@ def _change(body: Any, old: Conversion, new: Conversion, is_target: bool) -> Any
     # What the patch says stays in it, even where the object says so already.
     said = {key: body[key] for key in ("metadata", "spec") if is_target and isinstance(body.get(key), dict)}
     repeated = _shared(said, new.objects[0])
-    repeated["metadata"] = present(**{key: dig(repeated, "metadata", key) for key in ("labels", "annotations")})
+    repeated["metadata"] = present(**{key: nested_get(repeated, "metadata", key) for key in ("labels", "annotations")})
     return present(**merge(repeated, change))
 
 
@@ -203,7 +204,7 @@ def _fits_one_patch(
 def _retargeted(converter: Converter, patch: TargetedPatch, effect: _PatchEffect) -> TargetedPatch:
     kind = effect.converted["kind"]
     name = converter.new_name(effect.built.obj["kind"], name_of(patch.body)) or name_of(effect.converted)
-    identity = present(name=name, namespace=dig(patch.body, "metadata", "namespace"))
+    identity = present(name=name, namespace=nested_get(patch.body, "metadata", "namespace"))
     return TargetedPatch(patch.target and _new_selector(converter, patch.target, kind), _body(effect, identity))
 
 
@@ -214,7 +215,7 @@ def _one_for_each(
     for effect in effects:
         name = name_of(effect.converted)
         namesakes = {each.built.namespace for each in effects if name_of(each.converted) == name}
-        namespace = effect.built.namespace if len(namesakes) > 1 else dig(selector_of(*patch), "namespace")
+        namespace = effect.built.namespace if len(namesakes) > 1 else nested_get(selector_of(*patch), "namespace")
         target = present(kind=effect.converted["kind"], name=name, namespace=namespace)
         if not effect.change:
             continue

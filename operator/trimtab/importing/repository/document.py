@@ -9,13 +9,7 @@ from typing import Any
 
 from trimtab.importing.repository.outline import FieldPath, OutlineEntry, comments, line_of, outline
 from trimtab.importing.repository.rewrite import dump_in_order, rewrite
-
-
-def dig(value: Any, *path: str) -> Any:
-    """The value at a path of keys, or None."""
-    for key in path:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
+from trimtab.render.manifest import nested_get
 
 
 def listed(value: Any) -> list[Any]:
@@ -24,16 +18,18 @@ def listed(value: Any) -> list[Any]:
 
 def type_of(obj: Any) -> tuple[str, str]:
     """An object's API group and kind."""
-    return str(dig(obj, "apiVersion") or "").rpartition("/")[0], str(dig(obj, "kind") or "")
+    return str(nested_get(obj, "apiVersion") or "").rpartition("/")[0], str(nested_get(obj, "kind") or "")
 
 
 def name_of(obj: Any) -> str:
-    return str(dig(obj, "metadata", "name") or "")
+    return str(nested_get(obj, "metadata", "name") or "")
 
 
 def describe(obj: Any) -> str:
     """`Kind/namespace/name`, less the parts that the object lacks."""
-    return "/".join(str(part) for part in (type_of(obj)[1], dig(obj, "metadata", "namespace"), name_of(obj)) if part)
+    return "/".join(
+        str(part) for part in (type_of(obj)[1], nested_get(obj, "metadata", "namespace"), name_of(obj)) if part
+    )
 
 
 @dataclass(eq=False)

@@ -74,9 +74,7 @@ class RepositoryFiles:
             shutil.copy(self.root / file, out / file, follow_symlinks=False)
         for file, documents in self.documents.items():
             text = "".join(document.new_text() for document in documents)
-            if file not in self.paths:
-                (out / file).write_bytes(text.encode())
-            elif text != "".join(document.marker + document.text for document in documents):
+            if text != "".join(document.marker + document.text for document in documents):
                 mark = codecs.BOM_UTF8 if (self.root / file).read_bytes().startswith(codecs.BOM_UTF8) else b""
                 (out / file).unlink()  # It may be read-only.
                 (out / file).write_bytes(mark + text.encode())

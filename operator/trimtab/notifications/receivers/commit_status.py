@@ -7,11 +7,11 @@ from trimtab.model.errors import Failure, Reason
 from trimtab.model.identity import Obj
 from trimtab.notifications.allow_list import NotifyAllowList
 from trimtab.notifications.pacing import Message
-from trimtab.notifications.summary import Standing
+from trimtab.notifications.summary import Readiness
 from trimtab.sources.remote.context import FetchContext
 from trimtab.sources.remote.credentials import Credentials
 
-_STATES: dict[Standing, CommitState] = {"ready": "success", "failing": "failure", "waiting": "pending"}
+_STATES: dict[Readiness, CommitState] = {"ready": "success", "failing": "failure", "waiting": "pending"}
 
 
 class CommitStatusReceiver:
@@ -35,7 +35,7 @@ class CommitStatusReceiver:
                 self._client,
                 repository_of(instance.git_url or "", self._client),
                 state.commit or "",
-                _STATES[state.standing],
+                _STATES[state.readiness],
                 context=f"trimtab/{instance.name}",
                 description=f"{state.reason}: {state.message}",
             )

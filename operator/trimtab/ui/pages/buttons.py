@@ -17,7 +17,7 @@ from trimtab.ui.access.sessions import redirect
 from trimtab.ui.access.viewers import Viewer
 from trimtab.ui.pages.change import diff_to_revision
 from trimtab.ui.pages.context import PageRequest, instance_url, parse_number
-from trimtab.ui.pages.instance import section
+from trimtab.ui.pages.section import section
 
 log = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from trimtab.commands.records import InstanceRecord
 from trimtab.model.masking import Masker
 from trimtab.ui.access.viewers import Viewer
 from trimtab.ui.pages.context import PageRequest
-from trimtab.ui.pages.instance import section
+from trimtab.ui.pages.section import section
 
 
 async def change(request: PageRequest) -> web.Response:

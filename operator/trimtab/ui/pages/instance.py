@@ -1,39 +1,17 @@
 """The Instance view: its cause, source, tree, dependencies, drift and Events."""
 
 import asyncio
-from collections.abc import Awaitable
-from typing import NamedTuple
 
 from aiohttp import web
 
 from trimtab.commands.inspection.events import events_about
 from trimtab.commands.tree import TreeBuilder
-from trimtab.kube.errors import ApiError
-from trimtab.model.errors import Failure
 from trimtab.ui import graph
 from trimtab.ui.pages.context import PageRequest
+from trimtab.ui.pages.section import section
 from trimtab.ui.summary import summarise
 
 _TREE_OBJECTS = 150
-
-
-class PageSection(NamedTuple):
-    """A part of a page, or why the viewer does not get it."""
-
-    value: object
-    fault: str = ""
-
-
-async def section(reading: Awaitable[object]) -> PageSection:
-    """Read a part of a page, so that its failure does not take the rest with it."""
-    try:
-        return PageSection(await reading)
-    except ApiError as error:
-        if error.status in (0, 401):
-            raise
-        return PageSection(None, f"{'Forbidden' if error.status == 403 else 'Not available'}: {error.message}")
-    except Failure as failure:
-        return PageSection(None, str(failure))
 
 
 async def instance(request: PageRequest) -> web.Response:

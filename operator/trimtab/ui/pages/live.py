@@ -24,7 +24,7 @@ async def live(request: PageRequest) -> web.StreamResponse:
     changed, woken = set[Owner](), asyncio.Event()
 
     def notice(row: InstanceSummary) -> None:
-        if shown is None or _bears_on(shown, row, index):
+        if shown is None or _affects(shown, row, index):
             changed.add(row.owner)
             woken.set()
 
@@ -43,20 +43,20 @@ async def live(request: PageRequest) -> web.StreamResponse:
             woken.clear()
             owners = set(changed)
             changed.clear()
-            if owners and await _may_hear(request.viewer, shown, owners):
+            if owners and await _may_see_change(request.viewer, shown, owners):
                 await response.write(b"data: changed\n\n")
                 await asyncio.sleep(_PAUSE_SECONDS)
     return response
 
 
-async def _may_hear(viewer: Viewer, shown: Owner | None, changed: set[Owner]) -> bool:
-    """Whether the viewer may know of these changes. That one bears on the shown Instance tells of that one too."""
+async def _may_see_change(viewer: Viewer, shown: Owner | None, changed: set[Owner]) -> bool:
+    """Whether the viewer may know of these changes. Each also reveals something of the shown Instance."""
     if shown and viewer.identity and not await viewer.may("get", shown.namespace, shown.name):
         return False
     return shown in changed or await viewer.visible_among({each.namespace for each in changed}) != frozenset()
 
 
-def _bears_on(shown: Owner, changed: InstanceSummary, index: InstanceIndex) -> bool:
+def _affects(shown: Owner, changed: InstanceSummary, index: InstanceIndex) -> bool:
     """Whether the changed Instance is the shown one, is nested in it, or is next to it in its graph."""
     own = index.get(shown)
     if shown.ref in changed.dependencies or (own and changed.owner.ref in own.dependencies):

@@ -6,7 +6,7 @@ from trimtab.commands.inspection.object import inspect_object
 from trimtab.model import kinds
 from trimtab.model.identity import GroupKind, Ref
 from trimtab.ui.pages.context import PageRequest
-from trimtab.ui.pages.instance import section
+from trimtab.ui.pages.section import section
 
 
 async def object_page(request: PageRequest) -> web.Response:

@@ -1,18 +1,18 @@
-"""Asks an Instance to reconcile, and first has the source checked by the Instance above it that polls."""
+"""Has the source of a nested Instance checked by the Instance above it that polls, for `reconcile`."""
 
 import asyncio
 import contextlib
 from collections.abc import Sequence
 
-from trimtab.cli.change_requests.request import ChangeOptions
+from trimtab.cli.change_requests.flags import ChangeOptions
 from trimtab.cli.session import CliSession
 from trimtab.cli.views import terminal
 from trimtab.commands.change_requests import ChangeRequest, commit_ancestors, reconcile_request, send_change
+from trimtab.commands.object_watcher import ObjectWatcher
 from trimtab.commands.records import InstanceRecord
 from trimtab.kube.errors import ApiError
-from trimtab.kube.watches.reader import WatchingReader
 from trimtab.model.derived.holds import hold_reason
-from trimtab.model.errors import Failure, Reason
+from trimtab.model.errors import Reason
 from trimtab.model.identity import Owner
 from trimtab.model.runtime.clock import duration_seconds
 from trimtab.revisions.history import RevisionHistory
@@ -58,13 +58,11 @@ async def check_source_above(session: CliSession, child: InstanceRecord, change_
         return f"{above[-1].owner} has not passed the commit on within {change_options.timeout}"
 
 
-async def _wait_for_commit(session: CliSession, line: Sequence[Owner], request: ChangeRequest) -> str | None:
-    """`line` runs from the Instance that polls down to the child. Returns what stops the commit on its way."""
-    changed = asyncio.Event()
-    with contextlib.closing(session.cluster.new_reader(changed.set)) as reader:
+async def _wait_for_commit(session: CliSession, chain: Sequence[Owner], request: ChangeRequest) -> str | None:
+    """Wait until the commit has gone down `chain`, from the Instance that polls to the child. Returns what stops it."""
+    with contextlib.closing(ObjectWatcher(session.cluster)) as watcher:
         while True:
-            changed.clear()
-            records = [await _read(reader, owner) for owner in line]
+            records = [InstanceRecord.from_cluster(await watcher.get_existing(owner.ref)) for owner in chain]
             if request.acknowledged(records[0].status):
                 latest = RevisionHistory(records[0].status).latest
                 commit = latest.commit if latest else None
@@ -72,13 +70,7 @@ async def _wait_for_commit(session: CliSession, line: Sequence[Owner], request: 
                 cause = _obstacle(records[0]) or (_obstacle(reached[-1]) if reached[-1] is not records[-1] else None)
                 if cause or reached[-1] is records[-1]:
                     return cause
-            await changed.wait()
-
-
-async def _read(reader: WatchingReader, owner: Owner) -> InstanceRecord:
-    if (obj := await reader.get_by_ref(owner.ref)) is None:
-        raise Failure(Reason.DELETING, "was deleted in the meantime", subject=owner)
-    return InstanceRecord.of(owner, obj, obj.get("status"), in_cluster=True)
+            await watcher.wait_for_change()
 
 
 def _obstacle(parent: InstanceRecord) -> str | None:
