@@ -34,7 +34,7 @@ def notifier_message(cluster, namespace, reason="Reconciled", name="tell"):
     return wait_for(look, f"the Notifier to be {reason}")
 
 
-def summary(standing, name="web", git_url="https://git.example.com/acme/shop.git", **fields):
-    usual = {"reason": _REASONS[standing], "message": "why", "since": AFTER, "revision": 1, "rendered_at": AFTER}
-    state = ReportedState(standing, **usual | {"commit": COMMIT} | fields)
+def summary(readiness, name="web", git_url="https://git.example.com/acme/shop.git", **fields):
+    usual = {"reason": _REASONS[readiness], "message": "why", "since": AFTER, "revision": 1, "rendered_at": AFTER}
+    state = ReportedState(readiness, **usual | {"commit": COMMIT} | fields)
     return NotifiedInstance(name, Owner("apps", name), {}, git_url, state)

@@ -101,7 +101,7 @@ def test_a_commit_does_not_go_back_to_pending():
     for state in (WAITING, READY, WAITING, FAILING, WAITING, summary("waiting", commit="d" * 40)):
         for notice in commit_notices(outbox.marks(state.id), state):
             outbox.add(notice)
-    assert [each.state.standing for each in outbox.waiting()] == ["waiting", "ready", "failing", "waiting"]
+    assert [each.state.readiness for each in outbox.waiting()] == ["waiting", "ready", "failing", "waiting"]
 
 
 def test_commit_statuses_stay_within_the_rate_limit():
@@ -117,9 +117,9 @@ def test_commit_statuses_stay_within_the_rate_limit():
 def test_a_backlog_of_commit_statuses_skips_what_has_passed_and_puts_what_was_refused_last():
     outbox, pacer = Outbox(), StatusRatePacer()
     for name in [*map(str, range(60)), "last"]:
-        for standing in ("waiting", "ready"):
-            outbox.add(*commit_notices(outbox.marks(name), summary(standing, name)))
+        for readiness in ("waiting", "ready"):
+            outbox.add(*commit_notices(outbox.marks(name), summary(readiness, name)))
     for message in pacer.next_messages(outbox, 0):
-        assert message[0].state.standing == "ready"
+        assert message[0].state.readiness == "ready"
         pacer.record(message, 0, delivered=False)
     assert next(pacer.next_messages(outbox, 60))[0].instance.id == "last"

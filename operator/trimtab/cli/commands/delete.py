@@ -59,12 +59,10 @@ def command(
         async with connect(cluster_options) as session:
             chosen = [await find(session, name)] if name else await _find_bundle(session, bundle)
             _warn_of_parents(chosen)
-            exit_code = await _delete_in_cluster(
-                session, [each for each in chosen if each.in_cluster], timeout, not no_wait
-            )
-            return max(
-                exit_code, await _delete_local(session, [each for each in chosen if not each.in_cluster], timeout)
-            )
+            in_cluster = [each for each in chosen if each.in_cluster]
+            local = [each for each in chosen if not each.in_cluster]
+            exit_code = await _delete_in_cluster(session, in_cluster, timeout, not no_wait)
+            return max(exit_code, await _delete_local(session, local, timeout))
 
     ctx.exit(event_loop.run(delete()))
 

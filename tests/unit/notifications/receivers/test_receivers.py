@@ -37,9 +37,9 @@ def server():
         yield running
 
 
-def notice(standing="failing", name="web", **fields):
-    instance = summary(standing, name, **fields)
-    return Notice(instance, instance.state, Aspect.FAILURE, standing, "Failed")
+def notice(readiness="failing", name="web", **fields):
+    instance = summary(readiness, name, **fields)
+    return Notice(instance, instance.state, Aspect.FAILURE, readiness, "Failed")
 
 
 async def test_a_webhook_gets_signed_json(receivers, server):
@@ -107,8 +107,8 @@ async def test_commit_statuses_suit_the_host(receivers, provider, host, git_url,
     with host() as server:
         options = {"provider": provider, "apiUrl": server.origin}
         (receiver,) = await receivers("commitStatus", options, [f"{server.origin}/api/*"], token="the-token")
-        for standing in ("waiting", "waiting", "failing", "ready"):
-            await receiver.send([notice(standing, git_url=git_url, message="🐛 long\n" * 100)])
+        for readiness in ("waiting", "waiting", "failing", "ready"):
+            await receiver.send([notice(readiness, git_url=git_url, message="🐛 long\n" * 100)])
     states = ("pending", failure, "success")
     assert list(dict.fromkeys(server.statuses)) == [(COMMIT, "trimtab/apps/web", each) for each in states]
 

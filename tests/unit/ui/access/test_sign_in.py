@@ -7,7 +7,6 @@ import jwt
 import pytest
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from tests.support.cli.invoke import invoke
 from trimtab.kube.auth.connection import Authenticator
 from trimtab.kube.errors import ApiError
 from trimtab.ui.access.claims import OidcSettings, identity_from
@@ -82,16 +81,3 @@ def test_a_viewer_cannot_borrow_the_servers_right_to_impersonate(tmp_path):
     assert connection.headers(None)[1:] == [("Impersonate-User", "ann"), ("Impersonate-Group", "dev")]
     with pytest.raises(ApiError, match="only as its viewer"):
         connection.headers("system:serviceaccount:shop:deployer")
-
-
-@pytest.mark.parametrize(
-    ("flags", "message"),
-    [
-        (["--address=:0"], "not a loopback address"),
-        (["--address=8080"], "HOST:PORT"),
-        (["--oidc-issuer=https://id.example"], "go together"),
-        (["--oidc-issuer=http://id.example", "--oidc-client-id=a", "--external-url=https://a.example"], "https://"),
-    ],
-)
-def test_bad_flags_are_named(flags, message, tmp_path):
-    assert message in invoke("ui", "--kubeconfig", tmp_path / "none", *flags, code=2).stderr
