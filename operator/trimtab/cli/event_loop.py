@@ -16,4 +16,5 @@ def run(work: Coroutine[Any, Any, T]) -> T:
         return asyncio.run(work)
     except ApiError as error:
         advice = {0: "Check that the cluster is up, and --kubeconfig and --context.", 401: "Log in again."}
-        raise error.to_failure(Reason.APPLY_FAILED, advice=advice.get(error.status, "")) from None
+        reason = Reason.CLUSTER_UNREACHABLE if error.status in advice else Reason.APPLY_FAILED
+        raise error.to_failure(reason, advice=advice.get(error.status, "")) from None

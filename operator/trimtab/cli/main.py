@@ -1,5 +1,6 @@
 """The `trimtab` program. A command's module is imported only when it runs, so that the others start quickly."""
 
+import difflib
 import importlib
 import sys
 from pathlib import Path
@@ -63,6 +64,15 @@ class _LazyCommandGroup(click.Group):
             return None
         command: click.Command = importlib.import_module(f"trimtab.cli.commands.{cmd_name}").command
         return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        # click suggests only among the commands that are already imported.
+        similar = [] if args[0] in COMMANDS or ctx.resilient_parsing else difflib.get_close_matches(args[0], COMMANDS)
+        if similar:
+            ctx.fail(f"No such command {args[0]!r}. Did you mean {similar[0]!r}?")
+        return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, COMMANDS))

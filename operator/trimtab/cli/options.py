@@ -272,8 +272,9 @@ set_policy = combine(
     click.option(
         "--prune",
         type=click.Choice(["Guarded", "Always", "Never"], case_sensitive=False),
-        help="What to do with objects that are no longer in the files. Guarded, the default, keeps those that hold "
-        "data and asks for approval before a mass deletion.",
+        help="What to do with objects that are no longer in the files. Guarded, the default, deletes them once what "
+        "changed is healthy, and asks for approval of a large deletion. Always deletes them without either guard. "
+        "Neither deletes data, such as volume claims.",
     ),
     click.option("--create-namespace", is_flag=True, help="Create the namespace if it is missing."),
     group_as("policy", SetPolicy),

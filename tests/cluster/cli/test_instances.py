@@ -156,7 +156,7 @@ def test_the_servers_version_and_a_server_that_is_down(workspace, tmp_path):
         url = f"https://127.0.0.1:{closed.getsockname()[1]}"
         (tmp_path / "config").write_text(workspace.cluster.kubeconfig.read_text().replace(workspace.cluster.url, url))
         (line,) = invoke("list", "--kubeconfig", tmp_path / "config", code=2).stderr.splitlines()
-    assert f"cannot reach the API server at {url}" in line
+    assert line.startswith(f"ClusterUnreachable: cannot reach the API server at {url}")
 
 
 def test_approve_waits_for_a_child_that_the_approval_sets_free(workspace):

@@ -19,6 +19,12 @@ def test_help_lists_every_command_and_imports_nothing_heavy():
     assert not imported & {"aiohttp", "kopf", "kubernetes", "pydantic", "rich", "asyncio", "cryptography", "yaml"}
 
 
+@pytest.mark.parametrize(("typed", "ending"), [("stauts", "Did you mean 'status'?"), ("zzz", "No such command 'zzz'.")])
+def test_an_unknown_command_gets_the_nearest_one_if_any_is_near(typed, ending):
+    result = CliRunner().invoke(trimtab, [typed])
+    assert result.exit_code == 2 and result.output.strip().endswith(ending)
+
+
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_listed_command_exists(name):
     result = CliRunner().invoke(trimtab, [name, "--help"])

@@ -65,7 +65,7 @@ def _check_writable(directory: Path) -> None:
     type=click.IntRange(min=1),
     default=16,
     show_default=True,
-    help="How many Instances are reconciled at the same time.",
+    help="How many Instances of one namespace are reconciled at the same time. Other namespaces have a reserve.",
 )
 @click.option(
     "--watch-seconds",

@@ -5,7 +5,15 @@ import asyncio
 import click
 
 from trimtab.cli import event_loop, options
-from trimtab.cli.lookup import NAME_ARGUMENT, NameArgument, NotAnInstance, find, find_all, report_unreadable
+from trimtab.cli.lookup import (
+    NAME_ARGUMENT,
+    NameArgument,
+    NotAnInstance,
+    find,
+    find_all,
+    find_resources,
+    report_unreadable,
+)
 from trimtab.cli.session import CliSession, connect
 from trimtab.cli.views import resource_view, status_view, terminal
 from trimtab.commands.records import InstanceRecord
@@ -34,12 +42,12 @@ def command(
     """Show the state of an Instance, a set, an InputProvider or a Notifier, and the reason for it.
 
     It also names the fields that someone has added to the objects by hand, which Trimtab leaves alone. Without NAME,
-    it shows every Instance and set that is not Ready, or is suspended or pinned.
+    it shows everything that is not Ready, or is suspended or pinned.
 
     The exit code is 0 if everything is Ready, and 1 if not.
     """
     if name is None:
-        ctx.exit(0 if _show_overview(cluster_options, everywhere, output) else 1)
+        ctx.exit(0 if event_loop.run(_show_overview(cluster_options, everywhere, output)) else 1)
     if everywhere:
         raise click.UsageError("give NAME or --all-namespaces, not both.")
     try:
@@ -90,20 +98,23 @@ async def _find_additions(session: CliSession, record: InstanceRecord) -> dict[R
     return {}
 
 
-def _show_overview(cluster_options: options.ClusterOptions, everywhere: bool, output: str | None) -> bool:
+async def _show_overview(cluster_options: options.ClusterOptions, everywhere: bool, output: str | None) -> bool:
     """Print those that are not Ready, or are suspended or pinned. Returns whether all are Ready."""
     unreadable: list[Failure] = []
-
-    async def find() -> list[InstanceRecord]:
-        async with connect(cluster_options) as session:
-            return await find_all(session, everywhere=everywhere, unreadable=unreadable)
-
-    records = event_loop.run(find())
+    async with connect(cluster_options) as session:
+        records = await find_all(session, everywhere=everywhere, unreadable=unreadable)
+        resources = await find_resources(session, everywhere=everywhere, bundle=None, unreadable=unreadable)
     notable = [each for each in records if not each.ready or each.spec.get("suspend") or each.spec.get("pinRevision")]
+    failing = [each for each in resources if not each.ready]
     if output:
-        terminal.show_data([each.dump() for each in notable], output)
-    else:
+        terminal.show_data([each.dump() for each in notable] + [each.dump() for each in failing], output)
+    elif records or resources:
         terminal.show(line for each in notable for line in status_view.attention(each))
-        terminal.say(f"{len(notable)} of {len(records)} need attention.")
+        terminal.show(line for each in failing for line in resource_view.outcome(each))
+        terminal.say(f"{len(notable) + len(failing)} of {len(records) + len(resources)} need attention.")
+    elif everywhere:
+        terminal.say("No Instance or set.")
+    else:
+        terminal.say(f"No Instance or set in the namespace {session.namespace}. To look in every namespace, add -A.")
     report_unreadable(unreadable)
-    return all(each.ready for each in records)
+    return not failing and all(each.ready for each in records)

@@ -71,7 +71,7 @@ _CLIENT_SECRET = "TRIMTAB_OIDC_CLIENT_SECRET"
     "--oidc-only-group",
     metavar="GROUP",
     multiple=True,
-    help="Impersonate no group but this, with its prefix. Repeatable.",
+    help="Impersonate only this group, which you name with its prefix. It can be repeated.",
 )
 @options.cluster
 @options.other_clusters
