@@ -17,12 +17,12 @@ from trimtab.model.errors import Failure, Reason
 from trimtab.model.identity import Obj
 from trimtab.model.limits import MIB
 from trimtab.model.runtime.backoff import backoff
+from trimtab.sources.errors import invalid_spec, unavailable
 from trimtab.sources.remote.address import Address
 from trimtab.sources.remote.context import FetchContext
 from trimtab.sources.remote.credentials import Credentials, HttpLogin, is_valid_header_value
 from trimtab.sources.remote.login_methods.github_app import GITHUB_API, GITHUB_HEADERS
 from trimtab.sources.remote.transfer import HttpSite, seconds_in
-from trimtab.sources.resolved import invalid_spec, unavailable
 
 if TYPE_CHECKING:  # `build` must start without aiohttp.
     from trimtab.sources.remote.http import HttpResponse

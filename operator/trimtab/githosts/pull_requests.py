@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from trimtab.githosts.client import SMALLEST_PAGE, GitHostClient
 from trimtab.model.identity import Obj
-from trimtab.sources.resolved import unavailable
+from trimtab.sources.errors import unavailable
 
 
 @dataclass(frozen=True, order=True)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from trimtab.health.verdict import Health, HealthState, in_progress
 from trimtab.model import names
 from trimtab.model.identity import Obj
+from trimtab.model.unstructured import mappings_in, nested_map
 
 NO_STATUS = "NoStatus"
 NOT_TO_WAIT = f"annotate the object with {names.WAIT}: disabled"
@@ -33,24 +34,8 @@ class LiveCondition(NamedTuple):
         return Health(state, self.reason or reason, self.message or message)
 
 
-def nested_map(obj: Obj, *path: str) -> Obj:
-    """The map at this path, or an empty one."""
-    for key in path:
-        found = obj.get(key)
-        if not isinstance(found, dict):
-            return {}
-        obj = found
-    return obj
-
-
-def entries(holder: Obj, key: str) -> list[Obj]:
-    """The maps in the list at this key."""
-    listed = holder.get(key)
-    return [each for each in listed if isinstance(each, dict)] if isinstance(listed, list) else []
-
-
 def find_condition(obj: Obj, kind: str) -> LiveCondition:
-    found = (each for each in entries(nested_map(obj, "status"), "conditions") if each.get("type") == kind)
+    found = (each for each in mappings_in(obj, "status", "conditions") if each.get("type") == kind)
     return next(map(_condition, found), LiveCondition(kind))
 
 
@@ -58,7 +43,7 @@ def conditions_in(holder: Obj) -> list[LiveCondition]:
     """The conditions in a list, or in a map by type. Of several with one type, as in a log, the latest counts."""
     keyed = [{"type": key} | each for key, each in nested_map(holder, "conditions").items() if isinstance(each, dict)]
     latest: dict[str, LiveCondition] = {}
-    for each in map(_condition, entries(holder, "conditions") or keyed):
+    for each in map(_condition, mappings_in(holder, "conditions") or keyed):
         if each.time >= latest.get(each.type, each).time:
             latest.pop(each.type, None)
             latest[each.type] = each

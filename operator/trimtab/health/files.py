@@ -8,13 +8,14 @@ from typing import NamedTuple
 from trimtab.health import rules
 from trimtab.health.catalogue import files_at
 from trimtab.health.checks import HealthRules, validate_ready_rule
-from trimtab.health.conditions import NO_STATUS, nested_map
+from trimtab.health.conditions import NO_STATUS
 from trimtab.health.promised_status import revise_by_crd
 from trimtab.health.verdict import HEALTHY, Health
 from trimtab.model import kinds, names
 from trimtab.model.encoding.yaml_reader import load_documents_with_lines
 from trimtab.model.errors import Failure, Reason
 from trimtab.model.identity import GroupKind, Obj, Ref
+from trimtab.model.unstructured import nested_map
 
 
 class ObjectAssessment(NamedTuple):

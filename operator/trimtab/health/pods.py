@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from trimtab.health.conditions import check_generation, check_terminating, find_condition, nested_map
+from trimtab.health.conditions import check_generation, check_terminating, find_condition
 from trimtab.health.verdict import Health, in_progress
 from trimtab.model.api.selector import LabelSelector
 from trimtab.model.identity import GroupKind, Obj, Ref, labels_of
 from trimtab.model.kinds import JOB
+from trimtab.model.unstructured import nested_map
 
 _REPLICATION_CONTROLLER = GroupKind("", "ReplicationController")
 

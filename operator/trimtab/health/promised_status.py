@@ -3,9 +3,10 @@
 import re
 
 from trimtab.health import catalogue
-from trimtab.health.conditions import NO_STATUS, entries, nested_map, no_status
+from trimtab.health.conditions import NO_STATUS, no_status
 from trimtab.health.verdict import HEALTHY, Health
 from trimtab.model.identity import GroupKind, Obj
+from trimtab.model.unstructured import mappings_in, nested_map
 
 _READS_HEALTH = re.compile(r"\.status\..*(conditions?|phase|state)\b", re.IGNORECASE)
 
@@ -15,7 +16,7 @@ def revise_by_crd(health: Health, kind: GroupKind, api_version: str, definition:
     if health.reason != NO_STATUS:
         return health
     name = api_version.rpartition("/")[2]
-    versions = entries(nested_map(definition or {}, "spec"), "versions")
+    versions = mappings_in(definition or {}, "spec", "versions")
     version = next((each for each in versions if each.get("name") == name), None)
     if version is None:
         return HEALTHY if health.healthy else health
@@ -24,5 +25,5 @@ def revise_by_crd(health: Health, kind: GroupKind, api_version: str, definition:
         # A rule for a whole group also meets kinds that its author never saw.
         may_have_status = has_subresource or "status" in nested_map(version, "schema", "openAPIV3Schema", "properties")
         return health if rule.kind or may_have_status else HEALTHY
-    paths = (str(column.get("jsonPath")) for column in entries(version, "additionalPrinterColumns"))
+    paths = (str(column.get("jsonPath")) for column in mappings_in(version, "additionalPrinterColumns"))
     return no_status() if has_subresource and any(map(_READS_HEALTH.match, paths)) else HEALTHY

@@ -8,7 +8,6 @@ from trimtab.health.conditions import (
     check_status_current,
     check_terminating,
     find_condition,
-    nested_map,
     not_observed,
 )
 from trimtab.health.conventions import by_convention
@@ -16,6 +15,7 @@ from trimtab.health.verdict import HEALTHY, Health, HealthState, failed, in_prog
 from trimtab.model import kinds
 from trimtab.model.errors import Reason
 from trimtab.model.identity import GroupKind, Obj, annotations_of
+from trimtab.model.unstructured import nested_map
 
 _SELECTED_NODE = "volume.kubernetes.io/selected-node"
 

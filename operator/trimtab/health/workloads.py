@@ -1,9 +1,10 @@
 """The health of the built-in kinds that run Pods."""
 
-from trimtab.health.conditions import NOT_TO_WAIT, find_condition, nested_map, not_observed
+from trimtab.health.conditions import NOT_TO_WAIT, find_condition, not_observed
 from trimtab.health.pods import diagnose_pods
 from trimtab.health.verdict import HEALTHY, Health, HealthState, failed, in_progress
 from trimtab.model.identity import Obj
+from trimtab.model.unstructured import nested_map
 
 _NO_DEADLINE = 2**31 - 1
 _COUNTS = {

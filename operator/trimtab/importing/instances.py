@@ -13,7 +13,7 @@ from trimtab.model.api.schema import Schema
 from trimtab.model.api.spec import InstanceSpec
 from trimtab.model.identity import Obj
 from trimtab.model.names import API_VERSION
-from trimtab.render.manifest import nested_get
+from trimtab.model.unstructured import nested_get
 
 EVALUATED_FIELDS = ("values", "substitute", "patches")
 _MODELS: dict[str, type[Schema]] = {"Instance": InstanceSpec, "InputProvider": ProviderSpec, "Notifier": NotifierSpec}

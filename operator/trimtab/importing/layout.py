@@ -19,7 +19,7 @@ from trimtab.importing.repository.files import RepositoryFiles, split_documents
 from trimtab.model.api.selector import matches_selector
 from trimtab.model.errors import Failure
 from trimtab.model.identity import Obj
-from trimtab.render.manifest import nested_get
+from trimtab.model.unstructured import nested_get
 
 PATCH_FIELDS = ("patchesStrategicMerge", "patches", "patchesJson6902")
 _FILE_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")

@@ -7,7 +7,7 @@ from trimtab.importing.fields import Finding
 from trimtab.importing.overlays.kustomizations import rewrite_kustomizations
 from trimtab.importing.repository.document import RepositoryDocument, describe, listed, type_of
 from trimtab.model.identity import Obj
-from trimtab.render.manifest import nested_get
+from trimtab.model.unstructured import nested_get
 
 
 @dataclass

@@ -9,12 +9,12 @@ from trimtab.model.api.source_spec import GitSource
 from trimtab.model.encoding.yaml_reader import load_documents
 from trimtab.model.identity import Obj
 from trimtab.model.limits import MIB
+from trimtab.model.runtime.threads import run_in_thread
 from trimtab.providers.context import ProviderContext
 from trimtab.render.manifest import render_failure
 from trimtab.render.source_tree import SourceTree
-from trimtab.sources.integrity import Reads
-from trimtab.sources.resolved import invalid_spec
-from trimtab.sources.single_flight import run_in_thread
+from trimtab.sources.errors import invalid_spec
+from trimtab.sources.unpacked.integrity import Reads
 
 _SUFFIXES = (".yaml", ".yml", ".json")
 _MAX_FILE_BYTES = MIB

@@ -5,10 +5,10 @@ from functools import partial
 from trimtab.githosts.client import GitHostClient
 from trimtab.githosts.pull_requests import PullRequest, open_pull_requests
 from trimtab.model.api.provider import PullRequestInputs
+from trimtab.model.derived.git_refs import is_commit
 from trimtab.model.identity import Obj
 from trimtab.providers.context import ProviderContext
-from trimtab.sources.git.repository import is_commit
-from trimtab.sources.resolved import unavailable
+from trimtab.sources.errors import unavailable
 
 
 async def find(spec: PullRequestInputs, context: ProviderContext) -> list[Obj]:

@@ -1,10 +1,11 @@
 """An object together with the place that declared it, and how documents become such objects."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 from trimtab.model.errors import Failure, Failures, Reason
 from trimtab.model.identity import Obj
+from trimtab.model.unstructured import nested_get
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -37,18 +38,6 @@ def map_collecting_failures(items: Iterable[T], work: Callable[[T], R]) -> list[
     if failures:
         raise Failures(failures)
     return results
-
-
-def nested_get(value: Any, *path: str) -> Any:
-    """What stands at `path`, or None wherever the shape is another. Shapes are the API server's to judge."""
-    for key in path:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
-
-
-def mappings_in(value: Any) -> list[Obj]:
-    """The mappings in what should be a list of them."""
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
 def is_manifest(document: object) -> bool:

@@ -40,9 +40,9 @@ from trimtab.render.transform.normalise import assign_namespaces
 from trimtab.render.transform.patches import apply_patches, override_namespace
 from trimtab.render.validation import validate_identity
 from trimtab.sources.further import FurtherSources
-from trimtab.sources.integrity import CacheCorrupted, Checksums, DirectoryContents, Reads, verify_on_exit
 from trimtab.sources.manager import SourceManager
 from trimtab.sources.remote.credentials import Credentials
+from trimtab.sources.unpacked.integrity import CacheCorrupted, Checksums, DirectoryContents, Reads, verify_on_exit
 
 if TYPE_CHECKING:
     from trimtab.kube.client import Client

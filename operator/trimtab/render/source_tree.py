@@ -8,9 +8,9 @@ from pathlib import Path
 from trimtab.model.limits import MIB
 from trimtab.render import working_copy
 from trimtab.render.manifest import render_failure
-from trimtab.sources import placeholders
-from trimtab.sources.integrity import Reads
-from trimtab.sources.resolved import invalid_content
+from trimtab.sources.errors import invalid_content
+from trimtab.sources.unpacked import placeholders
+from trimtab.sources.unpacked.integrity import Reads
 
 # For the files that steer a render. Manifests count against the render's own limit.
 _MAX_CONTROL_FILE_BYTES = 16 * MIB

@@ -5,7 +5,8 @@ import re
 from trimtab.model import kinds
 from trimtab.model.hooks import hook_events
 from trimtab.model.identity import GroupKind, Obj, Ref
-from trimtab.render.manifest import Manifest, nested_get, render_failure
+from trimtab.model.unstructured import nested_get
+from trimtab.render.manifest import Manifest, render_failure
 
 _API_VERSION = re.compile(r"([A-Za-z0-9][\w.-]*/)?[A-Za-z0-9][\w.-]*", re.ASCII)
 _KIND = re.compile(r"[A-Za-z][\w-]*", re.ASCII)

@@ -4,7 +4,7 @@ import base64
 import re
 
 from trimtab.model.identity import Obj
-from trimtab.sources.resolved import invalid_content, subject_of
+from trimtab.sources.errors import invalid_content, subject_of
 
 # The API server's own rule. A ConfigMap that comes from a file has not met it.
 _KEY = re.compile(r"(?!\.\.|\.$)[-._a-zA-Z0-9]{1,253}")

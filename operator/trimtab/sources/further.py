@@ -15,11 +15,12 @@ from trimtab.model.api.source_spec import AnySource, ChartSource, FileSource, Gi
 from trimtab.model.api.status import FurtherSourceStatus
 from trimtab.model.derived.git_refs import is_commit
 from trimtab.model.errors import Failure, Reason
-from trimtab.sources.integrity import CacheCorrupted, Reads
+from trimtab.sources.errors import invalid_content
 from trimtab.sources.manager import SourceManager
 from trimtab.sources.remote.address import Address
 from trimtab.sources.remote.credentials import Credentials
-from trimtab.sources.resolved import ResolvedSource, invalid_content
+from trimtab.sources.resolved import ResolvedSource
+from trimtab.sources.unpacked.integrity import CacheCorrupted, Reads
 
 MAX_FURTHER_SOURCES = 200
 

@@ -5,14 +5,15 @@ from functools import partial
 from pathlib import Path
 
 from trimtab.model.api.source_spec import FileSource
-from trimtab.sources import archive
-from trimtab.sources.integrity import DirectoryContents
+from trimtab.model.runtime.threads import run_in_thread
+from trimtab.sources.errors import unavailable
 from trimtab.sources.remote.address import Address
 from trimtab.sources.remote.context import FetchContext
 from trimtab.sources.remote.credentials import Credentials
 from trimtab.sources.remote.transfer import HttpSite
-from trimtab.sources.resolved import Download, ResolvedSource, unavailable
-from trimtab.sources.single_flight import run_in_thread
+from trimtab.sources.resolved import Download, ResolvedSource
+from trimtab.sources.unpacked import archive
+from trimtab.sources.unpacked.integrity import DirectoryContents
 
 FILE_NAME = "file"
 """The file's name in the source's directory."""

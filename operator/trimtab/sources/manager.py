@@ -12,6 +12,7 @@ from trimtab.model.limits import CACHE_MIB, MIB, Limits
 from trimtab.sources.cache.disk import DiskCache
 from trimtab.sources.cache.path_digests import PathDigests
 from trimtab.sources.cache.polls import PollCache
+from trimtab.sources.cache.repeated_polls import RepeatedPolls
 from trimtab.sources.fetch_counts import FetchCounts
 from trimtab.sources.git.history import normalise_url
 from trimtab.sources.git.repository import GitRepository, GitResolver
@@ -20,14 +21,13 @@ from trimtab.sources.git.working_copy import WorkingCopy
 from trimtab.sources.helm.embedded import EmbeddedChartResolver
 from trimtab.sources.helm.repository import HelmRepositoryResolver
 from trimtab.sources.http_file import HttpFileResolver
-from trimtab.sources.integrity import Reads
 from trimtab.sources.oci.repository import OciRepository, OciResolver
 from trimtab.sources.remote.allow_list import AllowList
 from trimtab.sources.remote.context import FetchContext
 from trimtab.sources.remote.credentials import Credentials
 from trimtab.sources.remote.logins import LoginSettings
-from trimtab.sources.repeated_polls import RepeatedPolls
 from trimtab.sources.resolved import Download, ResolvedSource, SourceResolver
+from trimtab.sources.unpacked.integrity import Reads
 
 
 class SourceManager:

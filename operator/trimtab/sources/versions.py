@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import lru_cache, total_ordering
 from typing import NamedTuple
 
-from trimtab.sources.resolved import invalid_spec
+from trimtab.sources.errors import invalid_spec
 
 _LABELS = r"[0-9A-Za-z-]+(?:\.[0-9A-Za-z-]+)*"
 _SUFFIXES = rf"(?:-({_LABELS}))?(?:\+{_LABELS})?"

@@ -19,7 +19,7 @@ from trimtab.model.masking import Masker
 from trimtab.render.budget import RenderBudget
 from trimtab.render.manifest import render_failure
 from trimtab.render.renderers.table import RendererTable
-from trimtab.sources.integrity import Checksums
+from trimtab.sources.unpacked.integrity import Checksums
 
 POINTER = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'a' * 64}\nsize 12\n"
 A, B, EXTRA = (dump(config_map(name)) for name in ("a", "b", "extra"))

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from trimtab.health.checks import HealthRules, validate_ready_rule
-from trimtab.health.conditions import find_condition, nested_map
+from trimtab.health.conditions import find_condition
 from trimtab.health.verdict import Health
 from trimtab.kube.errors import ApiError
 from trimtab.model import kinds, names
@@ -16,6 +16,7 @@ from trimtab.model.derived.nested_reads import has_children, latest_entry
 from trimtab.model.errors import Failure, Reason
 from trimtab.model.identity import GroupKind, Obj, Owner, Ref, annotations_of, group_of, labels_of
 from trimtab.model.runtime.threads import run_in_thread_if
+from trimtab.model.unstructured import nested_map
 from trimtab.reconcile.action import Action
 from trimtab.reconcile.request import Request
 from trimtab.reconcile.result import DONE, Result

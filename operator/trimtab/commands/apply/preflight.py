@@ -16,8 +16,8 @@ from trimtab.model.errors import Failure, Reason
 from trimtab.model.graph import GraphWalk
 from trimtab.model.identity import GroupKind, Obj, Owner, Ref
 from trimtab.model.masking import Masker
+from trimtab.model.unstructured import nested_get
 from trimtab.reconcile.services import Services
-from trimtab.render.manifest import nested_get
 from trimtab.store.interface import StoreProvider
 from trimtab.sync.backends import driver
 from trimtab.sync.desired.order import plan_order

@@ -9,8 +9,8 @@ from trimtab.model import kinds, names
 from trimtab.model.api.instance import Instance
 from trimtab.model.errors import Failure, Reason
 from trimtab.model.identity import GroupKind, Obj, Owner, Ref, labels_of
+from trimtab.sources.errors import list_some
 from trimtab.sources.remote.credentials import Credentials
-from trimtab.sources.resolved import list_some
 from trimtab.sync.live.namespaces import is_missing
 
 

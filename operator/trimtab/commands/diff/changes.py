@@ -14,7 +14,7 @@ from trimtab.model.graph import reachable
 from trimtab.model.hooks import hook_events
 from trimtab.model.identity import Obj, Ref, annotations_of
 from trimtab.model.masking import Masker
-from trimtab.render.manifest import nested_get
+from trimtab.model.unstructured import nested_get
 from trimtab.sync.backend import PruneCandidate
 from trimtab.sync.desired.objects import has_keep_annotation
 from trimtab.sync.prune.verdict import (

@@ -19,7 +19,7 @@ from trimtab.model.file_reader import FileReader
 from trimtab.model.identity import Obj, Ref
 from trimtab.model.reader import Capabilities
 from trimtab.model.runtime.clock import timestamp
-from trimtab.render.manifest import nested_get
+from trimtab.model.unstructured import nested_get
 from trimtab.sources.git.working_copy import WorkingCopy
 from trimtab.sources.manager import SourceManager
 from trimtab.sync.ssa import nulls

@@ -8,7 +8,7 @@ from trimtab.model import kinds
 from trimtab.model.file_reader import FileReader
 from trimtab.model.identity import GroupKind, Obj, Ref, group_of
 from trimtab.model.reader import Capabilities, Reader
-from trimtab.render.manifest import mappings_in, nested_get
+from trimtab.model.unstructured import mappings_in, nested_get
 
 
 class ReadQuery(NamedTuple):

@@ -11,12 +11,12 @@ import aiohttp
 
 from trimtab.commands.inspection.dependents import InstanceObjects
 from trimtab.commands.inspection.instances import InspectedInstance, InstanceInspector
-from trimtab.health.conditions import nested_map
 from trimtab.kube.client import Client
 from trimtab.kube.errors import ApiError
 from trimtab.model import kinds
 from trimtab.model.identity import Ref
 from trimtab.model.runtime.clock import parse_timestamp, timestamp
+from trimtab.model.unstructured import nested_map
 
 _CONCURRENCY = 8
 _RETRY_SECONDS = 1

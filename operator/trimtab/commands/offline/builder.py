@@ -21,8 +21,9 @@ from trimtab.model.limits import Limits
 from trimtab.model.masking import Masker
 from trimtab.model.reader import Capabilities
 from trimtab.model.runtime.programs import RegisteredPrograms
+from trimtab.model.unstructured import nested_get
 from trimtab.render.decryption.keyring import DecryptionSettings
-from trimtab.render.manifest import map_collecting_failures, nested_get
+from trimtab.render.manifest import map_collecting_failures
 from trimtab.render.pipeline import RenderPipeline
 from trimtab.sources.manager import SourceManager
 from trimtab.sync.desired.order import plan_order

@@ -19,8 +19,8 @@ from trimtab.model.errors import Failure, Failures, MissingField, MissingInput, 
 from trimtab.model.identity import Obj, Ref
 from trimtab.model.masking import Masker
 from trimtab.model.reader import Capabilities, Reader
+from trimtab.model.unstructured import mappings_in, nested_get
 from trimtab.providers.collect import collect_inputs
-from trimtab.render.manifest import mappings_in, nested_get
 from trimtab.render.pipeline import RenderInputs, RenderOutput, RenderPipeline
 from trimtab.render.prepare import RemoteOrigin
 from trimtab.revisions.windows import validate_windows

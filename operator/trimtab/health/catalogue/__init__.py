@@ -7,13 +7,14 @@ from pathlib import Path
 
 from trimtab.expr.cel import Expression, ExpressionError
 from trimtab.health.cel_rule import CelHealthRule, CelRuleSet, group_patterns
-from trimtab.health.conditions import find_condition, nested_map, no_status, older
+from trimtab.health.conditions import find_condition, no_status, older
 from trimtab.health.conventions import by_convention
 from trimtab.health.verdict import HEALTHY, Health, HealthState, in_progress
 from trimtab.model.api.spec import HealthCheck
 from trimtab.model.encoding.yaml_reader import load_documents
 from trimtab.model.errors import Failure, Reason
 from trimtab.model.identity import GroupKind, Obj
+from trimtab.model.unstructured import nested_map
 
 _REQUIRED_CONDITION = re.compile(r"""(?<!!)self\.status\.isTrue\(['"]([^'"]+)['"]\)""")
 _SUFFIXES = (".yaml", ".yml", ".json")

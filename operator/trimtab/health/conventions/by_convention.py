@@ -1,19 +1,11 @@
 """The health of a custom resource that has no rule, by what controllers usually write. The unfamiliar is healthy."""
 
-from trimtab.health.conditions import (
-    NO_STATUS,
-    LiveCondition,
-    conditions_in,
-    entries,
-    generation_in,
-    nested_map,
-    not_observed,
-    older,
-)
+from trimtab.health.conditions import NO_STATUS, LiveCondition, conditions_in, generation_in, not_observed, older
 from trimtab.health.conventions import usual_conditions, usual_fields
 from trimtab.health.conventions.usual_conditions import SUMMARIES, name_of
 from trimtab.health.verdict import HEALTHY, Health, HealthState
 from trimtab.model.identity import Obj
+from trimtab.model.unstructured import mappings_in, nested_map
 
 # Healthy, unless the CRD turns out to promise a status.
 _WITHOUT_STATUS = Health(HealthState.CURRENT, NO_STATUS)
@@ -61,7 +53,7 @@ def _by_usage(obj: Obj, conditions: list[LiveCondition]) -> Health:
         conditions = [each for each in conditions if not name_of(each).endswith("available")]
     found = [*usual_conditions.assess_whole(conditions), *usual_fields.assess_whole(obj)]
     # The Gateway API's routes and policies have conditions for each object that they attach to.
-    found += _about_members(obj, [*entries(status, "parents"), *entries(status, "ancestors")])
+    found += _about_members(obj, [*mappings_in(status, "parents"), *mappings_in(status, "ancestors")])
     if not (usual_conditions.reports_success(conditions) or usual_fields.reports_success(status)):
         found += [*usual_conditions.assess_parts(conditions), *usual_fields.assess_parts(status)]
         found += (

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from trimtab.health.conditions import entries, nested_map, text_of
+from trimtab.health.conditions import text_of
 from trimtab.health.conventions.vocabulary import StatusMeaning, meaning, word_set, words_of
 from trimtab.health.verdict import Health, failed, in_progress
 from trimtab.model.identity import Obj
+from trimtab.model.unstructured import mappings_in, nested_map
 
 _STATES = ("phase", "state", "health", "status")
 _FLAGS = ("ready", "readyToUse", "healthy", "available", "synced", "applied", "accepted", "valid", "reconciled")
@@ -60,7 +61,7 @@ def assess_parts(status: Obj) -> Iterator[Health]:
 def parts(status: Obj) -> list[Obj]:
     """The maps in a status, and those in its lists, such as `listeners`."""
     keys = [key for key in status if key != "conditions" and not _IGNORED_FIELDS.intersection(words_of(key))]
-    return [part for key in keys for part in entries(status, key) or [nested_map(status, key)]]
+    return [part for key in keys for part in mappings_in(status, key) or [nested_map(status, key)]]
 
 
 def _states(status: Obj) -> Iterator[tuple[str, str, Obj]]:

@@ -9,7 +9,7 @@ from trimtab.importing.fields import Fields, present
 from trimtab.importing.instances import escape_expressions, new_object, read_metadata
 from trimtab.importing.repository.document import listed
 from trimtab.model.identity import Obj
-from trimtab.render.manifest import nested_get
+from trimtab.model.unstructured import nested_get
 
 THIS_CLUSTER = ("https://kubernetes.default.svc", "https://kubernetes.default.svc:443", "in-cluster")
 FINALIZER = "resources-finalizer.argocd.argoproj.io"

@@ -15,7 +15,7 @@ from trimtab.importing.fields import Fields, Finding
 from trimtab.importing.repository.document import RepositoryDocument, listed, name_of, type_of
 from trimtab.importing.repository.files import RepositoryFiles
 from trimtab.model.identity import Obj
-from trimtab.render.manifest import nested_get
+from trimtab.model.unstructured import nested_get
 
 _GROUP = "argoproj.io"
 # Argo Rollouts and Argo Workflows have kinds in the same group.

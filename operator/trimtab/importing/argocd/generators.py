@@ -11,7 +11,7 @@ from trimtab.importing.fields import Fields, present
 from trimtab.importing.instances import merge
 from trimtab.importing.layout import clean_path
 from trimtab.model.identity import Obj
-from trimtab.render.manifest import nested_get
+from trimtab.model.unstructured import nested_get
 
 _PULL_REQUEST_PARAMETERS = {
     "number": "string(@.number)",

@@ -12,7 +12,7 @@ from trimtab.importing.fields import Fields
 from trimtab.importing.instances import map_text
 from trimtab.importing.repository.document import listed
 from trimtab.model.identity import Obj
-from trimtab.render.manifest import nested_get
+from trimtab.model.unstructured import nested_get
 
 _ACTION = re.compile(r"\{\{-?\s*((?:(?!\}\}).)*?)\s*-?\}\}", re.DOTALL)
 _UNQUOTED_VALUE = re.compile(rf"(?m)((?::|^ *-) +){_ACTION.pattern}(?= *\r?$| +#)", re.DOTALL)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from trimtab.importing.repository.document import RepositoryDocument, name_of, type_of
 from trimtab.model.identity import Obj
-from trimtab.render.manifest import nested_get
+from trimtab.model.unstructured import nested_get
 
 SECRET_TYPE = "argocd.argoproj.io/secret-type"
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from trimtab.importing.layout import OverlayLayout, clean_path
 from trimtab.importing.repository.document import RepositoryDocument, listed
-from trimtab.render.manifest import nested_get
+from trimtab.model.unstructured import nested_get
 
 _NO_FINALIZERS = """'{"metadata":{"finalizers":null}}'"""
 

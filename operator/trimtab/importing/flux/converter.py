@@ -19,7 +19,7 @@ from trimtab.importing.repository.document import RepositoryDocument, name_of, t
 from trimtab.importing.repository.files import RepositoryFiles
 from trimtab.model import names
 from trimtab.model.identity import Obj
-from trimtab.render.manifest import nested_get
+from trimtab.model.unstructured import nested_get
 
 _GROUP = r"[a-z]+\.(?:toolkit|extensions)\.fluxcd\.io|helm\.fluxcd\.io|fluxcd\.controlplane\.io"
 _SAME_FIELDS = ("values", "valuesFrom", "targetNamespace", "serviceAccountName", "releaseName", "suspend", "timeout")

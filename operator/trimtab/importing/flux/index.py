@@ -10,7 +10,7 @@ from typing import Any
 from trimtab.importing.layout import Build, OverlayLayout, in_namespace, join
 from trimtab.importing.repository.document import RepositoryDocument, listed, name_of, type_of
 from trimtab.model.identity import Obj
-from trimtab.render.manifest import nested_get
+from trimtab.model.unstructured import nested_get
 
 BOOTSTRAP_NAME = "flux-system"
 SYNC_FILE = f"{BOOTSTRAP_NAME}/gotk-sync.yaml"

@@ -7,7 +7,7 @@ from trimtab.importing.fields import Finding
 from trimtab.importing.layout import PATCH_FIELDS, OverlayLayout, join, patch_entries, selector_of
 from trimtab.importing.repository.document import RepositoryDocument, listed, name_of, type_of
 from trimtab.model.identity import Obj
-from trimtab.render.manifest import nested_get
+from trimtab.model.unstructured import nested_get
 
 _CHARTS = ("flux-operator", "flux-instance", "flux2")
 _ARTIFACT = re.compile(r"/(flux-manifests|flux-operator-manifests)$")

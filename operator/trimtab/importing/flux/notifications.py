@@ -8,7 +8,7 @@ from trimtab.importing.flux.sources import SourceReader
 from trimtab.importing.repository.document import RepositoryDocument, listed, name_of, type_of
 from trimtab.model.identity import Obj
 from trimtab.model.names import label_value
-from trimtab.render.manifest import nested_get
+from trimtab.model.unstructured import nested_get
 
 _GIT_HOSTS = {"github": ("GitHub", "/api/v3"), "gitlab": ("GitLab", "/api/v4"), "gitea": ("Gitea", "/api/v1")}
 _CHATS = ("slack", "discord", "msteams", "rocket", "googlechat", "telegram", "matrix", "lark", "webex", "zulip")

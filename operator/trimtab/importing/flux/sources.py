@@ -11,7 +11,7 @@ from trimtab.importing.instances import read_metadata
 from trimtab.importing.layout import clean_path
 from trimtab.importing.repository.document import listed
 from trimtab.model.identity import Obj
-from trimtab.render.manifest import nested_get
+from trimtab.model.unstructured import nested_get
 
 
 @dataclass

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from trimtab.importing.flux.index import BOOTSTRAP_NAME, FluxIndex
 from trimtab.importing.repository.document import RepositoryDocument, name_of
 from trimtab.model.identity import Obj
-from trimtab.render.manifest import nested_get
+from trimtab.model.unstructured import nested_get
 
 _NO_ROOT = (
     "The repository has no root. Import again with --url, or write an Instance with git.url, "

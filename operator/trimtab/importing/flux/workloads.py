@@ -11,7 +11,7 @@ from trimtab.importing.overlays.instance_patches import instance_patches, object
 from trimtab.importing.repository.document import type_of
 from trimtab.importing.repository.rewrite import dump_in_order
 from trimtab.model.identity import Obj
-from trimtab.render.manifest import nested_get
+from trimtab.model.unstructured import nested_get
 
 _RETRIES = "a failure is tried again, with back-off"
 _RELEASE_NAME_LENGTH = 53

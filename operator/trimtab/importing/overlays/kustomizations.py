@@ -12,7 +12,7 @@ from trimtab.importing.repository.outline import FieldPath
 from trimtab.importing.repository.rewrite import dump_in_order, rewrite
 from trimtab.model.identity import Obj
 from trimtab.model.names import API_VERSION, GROUP
-from trimtab.render.manifest import nested_get
+from trimtab.model.unstructured import nested_get
 
 
 def rewrite_kustomizations(converter: Converter) -> list[Finding]:

@@ -16,7 +16,7 @@ from trimtab.importing.layout import Build, BuiltObject, fits, patched, selector
 from trimtab.importing.repository.document import RepositoryDocument, describe, listed, name_of, type_of
 from trimtab.model.identity import Obj
 from trimtab.model.names import API_VERSION, GROUP
-from trimtab.render.manifest import nested_get
+from trimtab.model.unstructured import nested_get
 
 _SAME_IN_BOTH = re.compile(r"/(spec/values|metadata/labels|metadata/annotations)(/|$)")
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from trimtab.importing.repository.outline import FieldPath, OutlineEntry, comments, line_of, outline
 from trimtab.importing.repository.rewrite import dump_in_order, rewrite
-from trimtab.render.manifest import nested_get
+from trimtab.model.unstructured import nested_get
 
 
 def listed(value: Any) -> list[Any]:

@@ -20,6 +20,16 @@ _THREADS = min(32, (os.cpu_count() or 1) + 4)  # As many as Python's own executo
 _RESERVED_THREADS = 16
 
 
+async def run_in_thread(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    """`asyncio.to_thread`, except that cancelling waits for the thread, whose files are about to be removed."""
+    running = asyncio.ensure_future(asyncio.to_thread(function, *args, **kwargs))
+    try:
+        return await asyncio.shield(running)
+    except asyncio.CancelledError:
+        await asyncio.gather(running, return_exceptions=True)
+        raise
+
+
 async def run_in_thread_if_large(work: Callable[[], T], size: float) -> T:
     """Run work on `size` bytes, in a thread unless the trip there and back would cost more than the work."""
     return await run_in_thread_if(size > _SMALL_BYTES, work)

@@ -12,7 +12,8 @@ from trimtab.model.identity import Obj, Ref
 from trimtab.model.limits import YAML_DEPTH
 from trimtab.model.masking import MASK, Masker
 from trimtab.model.reader import Reader
-from trimtab.render.manifest import nested_get, render_failure
+from trimtab.model.unstructured import nested_get
+from trimtab.render.manifest import render_failure
 
 
 def merge_values(base: Obj, over: Obj) -> Obj:

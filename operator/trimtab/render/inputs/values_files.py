@@ -19,9 +19,9 @@ from trimtab.render.inputs.values import merge_values, parse_values
 from trimtab.render.manifest import render_failure
 from trimtab.render.source_tree import SourceTree
 from trimtab.sources.further import FurtherSource, FurtherSources, Tracking
-from trimtab.sources.integrity import CacheCorrupted, Reads
 from trimtab.sources.remote.credentials import Credentials
 from trimtab.sources.resolved import ResolvedSource
+from trimtab.sources.unpacked.integrity import CacheCorrupted, Reads
 
 _READ_ATTEMPTS = 3
 

@@ -10,7 +10,8 @@ from trimtab.expr.template import OPENER, PostProcessed, SegmentedText, Template
 from trimtab.model.encoding.yaml_reader import load_documents
 from trimtab.model.encoding.yaml_writer import dump_documents
 from trimtab.model.errors import Failure
-from trimtab.render.manifest import nested_get, render_failure
+from trimtab.model.unstructured import nested_get
+from trimtab.render.manifest import render_failure
 from trimtab.render.template.escaper import is_instance
 
 ToPlainData = Callable[[Any], Any]

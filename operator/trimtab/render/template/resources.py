@@ -13,15 +13,9 @@ from trimtab.model import names
 from trimtab.model.encoding.digest import canonical_json
 from trimtab.model.hooks import hook_events
 from trimtab.model.identity import Obj, Ref
+from trimtab.model.unstructured import mappings_in, nested_get
 from trimtab.render.inputs.input_lists import ResourceInput
-from trimtab.render.manifest import (
-    Manifest,
-    manifests_of,
-    map_collecting_failures,
-    mappings_in,
-    nested_get,
-    render_failure,
-)
+from trimtab.render.manifest import Manifest, manifests_of, map_collecting_failures, render_failure
 from trimtab.render.template.escaper import ExpressionEscaper
 from trimtab.render.template.evaluator import OPENER_BYTES, TemplateEvaluator
 from trimtab.render.template.patch_text import parse_nested_patch_templates

@@ -7,7 +7,8 @@ from typing import Any
 from trimtab.model import kinds
 from trimtab.model.api.spec import Image
 from trimtab.model.identity import GroupKind, Obj
-from trimtab.render.manifest import Manifest, mappings_in, nested_get
+from trimtab.model.unstructured import mappings_in, nested_get
+from trimtab.render.manifest import Manifest
 
 _CONTAINER_LISTS = ("containers", "initContainers")
 _POD_SPECS = (("spec",), ("spec", "template", "spec"), ("spec", "jobTemplate", "spec", "template", "spec"))

@@ -8,7 +8,8 @@ from trimtab.model import kinds, limits, names
 from trimtab.model.api.instance import Instance
 from trimtab.model.derived import inherited_secrets
 from trimtab.model.identity import GroupKind, Obj, Ref
-from trimtab.render.manifest import Manifest, mappings_in, nested_get, render_failure
+from trimtab.model.unstructured import mappings_in, nested_get
+from trimtab.render.manifest import Manifest, render_failure
 
 DEPTH = "trimtab.dev/depth"
 _SOURCES = {"chart": "chart", "git": "git", "oci": "oci", "configMap": "config_map"}

@@ -8,7 +8,8 @@ from trimtab.model.encoding.digest import canonical_json
 from trimtab.model.hooks import hook_events
 from trimtab.model.identity import GroupKind, Ref
 from trimtab.model.reader import Capabilities
-from trimtab.render.manifest import Manifest, map_collecting_failures, nested_get, render_failure
+from trimtab.model.unstructured import nested_get
+from trimtab.render.manifest import Manifest, map_collecting_failures, render_failure
 from trimtab.render.transform.dialects import apply_dialect
 from trimtab.render.transform.sanitise import sanitise
 from trimtab.render.validation import validate_identity, validate_manifest, validate_named

@@ -10,8 +10,9 @@ from trimtab.model.derived.object_selector import matches_object
 from trimtab.model.encoding.yaml_reader import load_documents
 from trimtab.model.encoding.yaml_writer import dump
 from trimtab.model.identity import Obj, Ref, group_of
+from trimtab.model.unstructured import nested_get
 from trimtab.render.budget import RenderBudget
-from trimtab.render.manifest import Manifest, map_collecting_failures, nested_get, render_failure
+from trimtab.render.manifest import Manifest, map_collecting_failures, render_failure
 from trimtab.render.process.runner import ProgramRunner
 from trimtab.render.renderers.kustomize import program as kustomize
 from trimtab.render.transform.sanitise import drop_nulls

@@ -11,7 +11,8 @@ from trimtab.model.errors import Failure
 from trimtab.model.hooks import is_hook
 from trimtab.model.identity import GroupKind, Owner, Ref
 from trimtab.model.masking import Masker
-from trimtab.render.manifest import Manifest, map_collecting_failures, nested_get, render_failure
+from trimtab.model.unstructured import nested_get
+from trimtab.render.manifest import Manifest, map_collecting_failures, render_failure
 from trimtab.render.validation import validate_manifest
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from trimtab.model import kinds, names
 from trimtab.model.encoding.digest import canonical_json
 from trimtab.model.identity import GroupKind, Obj
-from trimtab.render.manifest import mappings_in, nested_get
+from trimtab.model.unstructured import mappings_in, nested_get
 
 _SERVER_SET = (
     *("uid", "resourceVersion", "creationTimestamp", "managedFields", "generation", "selfLink"),

@@ -9,8 +9,9 @@ from trimtab.expr.template import OPENER, TextSegment, escape, field_location
 from trimtab.model import kinds, names
 from trimtab.model.encoding import yaml_scalars
 from trimtab.model.identity import GroupKind, Ref
+from trimtab.model.unstructured import nested_get
 from trimtab.render.budget import RenderBudget
-from trimtab.render.manifest import Manifest, map_collecting_failures, nested_get, render_failure
+from trimtab.render.manifest import Manifest, map_collecting_failures, render_failure
 from trimtab.render.transform.variables import VariableError, Variables, expand_variables
 
 _SWITCHES = (names.SUBSTITUTE, "kustomize.toolkit.fluxcd.io/substitute")

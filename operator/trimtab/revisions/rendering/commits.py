@@ -13,8 +13,8 @@ from trimtab.model.graph import reachable
 from trimtab.model.identity import Ref
 from trimtab.render.prepare import RemoteOrigin, RenderInputs
 from trimtab.sources.cache.path_digests import PathDigests
-from trimtab.sources.integrity import CacheCorrupted
 from trimtab.sources.manager import SourceManager
+from trimtab.sources.unpacked.integrity import CacheCorrupted
 
 # The paths are kept in the status.
 _MAX_PATHS = 100

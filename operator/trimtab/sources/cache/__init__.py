@@ -1,1 +1,1 @@
-"""What sources share: the latest polls in memory, and unpacked content on disk."""
+"""What sources share: their polls, the latest answers in memory, and unpacked content on disk."""

@@ -29,15 +29,17 @@ from cachetools import LRUCache, TLRUCache
 from trimtab.model.encoding.digest import canonical_json
 from trimtab.model.errors import Failure
 from trimtab.model.limits import MIB
+from trimtab.model.runtime.threads import run_in_thread
 from trimtab.sources.cache.leases import CacheLeases
 from trimtab.sources.cache.path_digests import PathDigests
 from trimtab.sources.cache.polls import FAILURE_SECONDS
+from trimtab.sources.cache.single_flight import SingleFlight
 from trimtab.sources.cache.space import SIZE_FILE, CacheSpace, recorded_size, size_of, size_of_files
 from trimtab.sources.cache.update import apply_change, link_copy
+from trimtab.sources.errors import unavailable
 from trimtab.sources.fetch_counts import FetchCounts
-from trimtab.sources.integrity import CacheCorrupted, Checksums, DirectoryContents, Reads, verify_on_exit
-from trimtab.sources.resolved import KEPT_DIRECTORY, SUBJECT_FILE, ContentChange, Download, unavailable
-from trimtab.sources.single_flight import SingleFlight, run_in_thread
+from trimtab.sources.resolved import KEPT_DIRECTORY, SUBJECT_FILE, ContentChange, Download
+from trimtab.sources.unpacked.integrity import CacheCorrupted, Checksums, DirectoryContents, Reads, verify_on_exit
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
-from trimtab.sources.integrity import LINK_HOPS, CacheCorrupted, Reads
+from trimtab.sources.unpacked.integrity import LINK_HOPS, CacheCorrupted, Reads
 
 _DIGEST_BYTES = 16
 

@@ -10,9 +10,9 @@ from typing import Any, Generic, TypeVar
 from cachetools import TTLCache
 
 from trimtab.model.errors import Failure
+from trimtab.sources.cache.single_flight import SingleFlight
 from trimtab.sources.fetch_counts import FetchCounts
 from trimtab.sources.resolved import SourceResolver
-from trimtab.sources.single_flight import SingleFlight
 
 T = TypeVar("T")
 

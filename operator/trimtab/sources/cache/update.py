@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from trimtab.sources.integrity import CacheCorrupted, Checksums, file_fact, listing_fact, read_fact
 from trimtab.sources.resolved import ContentChange
+from trimtab.sources.unpacked.integrity import CacheCorrupted, Checksums, file_fact, listing_fact, read_fact
 
 
 class UpdatedDirectory(NamedTuple):

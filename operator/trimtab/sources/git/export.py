@@ -6,12 +6,12 @@ from pathlib import Path
 
 from trimtab.model.derived.git_refs import hash_algorithm_of
 from trimtab.model.limits import KIB, MIB, Limits
-from trimtab.sources import archive
+from trimtab.model.runtime.threads import run_in_thread
+from trimtab.sources.errors import list_some, unavailable
 from trimtab.sources.git.program import DiskQuota, GitAccess, GitError, GitProgram
 from trimtab.sources.git.transport import explain_git_error
-from trimtab.sources.integrity import DirectoryContents
-from trimtab.sources.resolved import list_some, unavailable
-from trimtab.sources.single_flight import run_in_thread
+from trimtab.sources.unpacked import archive
+from trimtab.sources.unpacked.integrity import DirectoryContents
 
 # The files as they are stored, whatever the repository's .gitattributes would have `git archive` do.
 _VERBATIM = "* -export-ignore -export-subst -text -ident -filter -working-tree-encoding\n"

@@ -10,8 +10,8 @@ from trimtab.model.limits import Limits
 from trimtab.sources.git.export import export_commit, init_bare_repository
 from trimtab.sources.git.program import GitProgram
 from trimtab.sources.git.refs import GitRefs
-from trimtab.sources.integrity import DirectoryContents
 from trimtab.sources.resolved import Download
+from trimtab.sources.unpacked.integrity import DirectoryContents
 
 _GIT_SECONDS = 120
 _USUAL_DEFAULT_BRANCHES = ("main", "master")

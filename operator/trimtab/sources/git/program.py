@@ -16,8 +16,8 @@ from trimtab.model.errors import Failure
 from trimtab.model.limits import KIB
 from trimtab.model.runtime.programs import find_program
 from trimtab.sources.cache.space import size_of
+from trimtab.sources.errors import unavailable
 from trimtab.sources.remote.transfer import TIMEOUTS_PER_TRANSFER
-from trimtab.sources.resolved import unavailable
 
 _SETTINGS = {
     "core.hooksPath": os.devnull,

@@ -9,35 +9,26 @@ from functools import partial
 from pathlib import Path
 
 from trimtab.model.api.source_spec import GitSource
-from trimtab.model.derived.git_refs import commit_named_by, is_commit
+from trimtab.model.derived.git_refs import commit_named_by
 from trimtab.model.limits import KIB, MIB, Limits
-from trimtab.sources import archive, versions
+from trimtab.model.runtime.threads import run_in_thread
+from trimtab.sources import versions
 from trimtab.sources.cache.polls import PollResult
 from trimtab.sources.cache.space import size_of
+from trimtab.sources.errors import invalid_content, invalid_spec, list_some, unavailable
 from trimtab.sources.git.export import export_commit, init_bare_repository, run_locally
 from trimtab.sources.git.kept_repository import CheckedOut, KeptRepository, parse_changes
 from trimtab.sources.git.program import DiskQuota, GitError, GitProgram
 from trimtab.sources.git.refs import GitRefs, read_refs
 from trimtab.sources.git.signatures import GitSignatures
 from trimtab.sources.git.transport import ALL_REFS, FETCH, GitTransport, explain_git_error
-from trimtab.sources.integrity import DirectoryContents
 from trimtab.sources.remote.address import Address
 from trimtab.sources.remote.context import FetchContext
 from trimtab.sources.remote.credentials import Credentials
 from trimtab.sources.remote.transfer import download_too_large
-from trimtab.sources.resolved import (
-    KEPT_DIRECTORY,
-    ContentChange,
-    Download,
-    ResolvedSource,
-    invalid_content,
-    invalid_spec,
-    list_some,
-    unavailable,
-)
-from trimtab.sources.single_flight import run_in_thread
-
-__all__ = ["GitRepository", "GitResolver", "is_commit"]
+from trimtab.sources.resolved import KEPT_DIRECTORY, ContentChange, Download, ResolvedSource
+from trimtab.sources.unpacked import archive
+from trimtab.sources.unpacked.integrity import DirectoryContents
 
 _NO_REF = re.compile(r"^-|[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{")
 _LISTING_MIB = 32

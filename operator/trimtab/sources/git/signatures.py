@@ -7,17 +7,18 @@ from pathlib import Path
 
 from trimtab.model.derived.git_refs import hash_algorithm_of
 from trimtab.model.limits import MIB
-from trimtab.sources import archive
+from trimtab.model.runtime.threads import run_in_thread
+from trimtab.sources.errors import invalid_content, unavailable
 from trimtab.sources.git.program import DiskQuota, GitAccess, GitError, GitProgram
 from trimtab.sources.git.transport import ALL_REFS, FETCH, GitTransport, explain_git_error
-from trimtab.sources.integrity import DirectoryContents
 from trimtab.sources.remote.address import Address
 from trimtab.sources.remote.context import FetchContext
 from trimtab.sources.remote.credentials import Credentials
 from trimtab.sources.remote.transfer import download_too_large
-from trimtab.sources.resolved import Download, invalid_content, unavailable
+from trimtab.sources.resolved import Download
 from trimtab.sources.signatures import MAX_SIGNATURE_BYTES, GitObject, Signature
-from trimtab.sources.single_flight import run_in_thread
+from trimtab.sources.unpacked import archive
+from trimtab.sources.unpacked.integrity import DirectoryContents
 
 
 @dataclass(frozen=True)

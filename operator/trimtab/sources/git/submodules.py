@@ -12,14 +12,15 @@ from trimtab.model.api.source_spec import GitSource
 from trimtab.model.derived.git_refs import is_commit
 from trimtab.model.errors import Failure, Reason
 from trimtab.model.limits import MIB
-from trimtab.sources import archive, placeholders
+from trimtab.model.runtime.threads import run_in_thread
+from trimtab.sources.errors import invalid_content
 from trimtab.sources.git.repository import GitResolver
-from trimtab.sources.integrity import DirectoryContents
 from trimtab.sources.remote.address import Address
 from trimtab.sources.remote.context import FetchContext
 from trimtab.sources.remote.credentials import Credentials
-from trimtab.sources.resolved import Download, invalid_content
-from trimtab.sources.single_flight import run_in_thread
+from trimtab.sources.resolved import Download
+from trimtab.sources.unpacked import archive, placeholders
+from trimtab.sources.unpacked.integrity import DirectoryContents
 
 MODULES_FILE = ".gitmodules"
 

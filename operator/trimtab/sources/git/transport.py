@@ -7,13 +7,13 @@ import shlex
 from dataclasses import replace
 from pathlib import Path
 
+from trimtab.sources.errors import invalid_content, unavailable
 from trimtab.sources.git.program import DiskQuota, GitAccess, GitError, GitProgram
 from trimtab.sources.remote.address import Address
 from trimtab.sources.remote.context import FetchContext
 from trimtab.sources.remote.credentials import Credentials, IssuedLogin
 from trimtab.sources.remote.login_methods import local_logins
 from trimtab.sources.remote.transfer import HttpSite, RetryPolicy, proxy_of
-from trimtab.sources.resolved import invalid_content, unavailable
 
 FETCH = ["fetch", "--progress", "--no-tags", "--no-recurse-submodules"]
 ALL_REFS = ["+refs/heads/*:refs/all/heads/*", "+refs/tags/*:refs/all/tags/*"]

@@ -13,9 +13,10 @@ from trimtab.model.derived.git_refs import commit_named_by, is_commit
 from trimtab.model.limits import Limits
 from trimtab.sources import versions
 from trimtab.sources.cache.path_digests import PathDigests
+from trimtab.sources.errors import invalid_content
 from trimtab.sources.git.history import GitHistory, normalise_url, unignored_files
-from trimtab.sources.integrity import CacheCorrupted
-from trimtab.sources.resolved import ResolvedSource, invalid_content
+from trimtab.sources.resolved import ResolvedSource
+from trimtab.sources.unpacked.integrity import CacheCorrupted
 
 _HALF_A_COMMIT = 20
 

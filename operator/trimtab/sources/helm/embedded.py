@@ -18,12 +18,14 @@ import yaml
 from trimtab.model.api.source_spec import ChartSource
 from trimtab.model.encoding.digest import digest_of
 from trimtab.model.limits import MIB, Limits
-from trimtab.sources import archive, versions
+from trimtab.model.runtime.threads import run_in_thread
+from trimtab.sources import versions
 from trimtab.sources.cache.polls import PollCache
-from trimtab.sources.integrity import DirectoryContents
-from trimtab.sources.resolved import Download, ResolvedSource, invalid_content, invalid_spec, list_some, unavailable
+from trimtab.sources.errors import invalid_content, invalid_spec, list_some, unavailable
+from trimtab.sources.resolved import Download, ResolvedSource
 from trimtab.sources.signatures import Provenance, Signature
-from trimtab.sources.single_flight import run_in_thread
+from trimtab.sources.unpacked import archive
+from trimtab.sources.unpacked.integrity import DirectoryContents
 
 
 @dataclass(frozen=True)

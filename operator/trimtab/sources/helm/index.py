@@ -8,7 +8,7 @@ from typing import NamedTuple
 import yaml
 
 from trimtab.model.limits import YAML_DEPTH
-from trimtab.sources.resolved import unavailable
+from trimtab.sources.errors import unavailable
 from trimtab.sources.versions import VersionSet
 
 _MAX_RELEASES = 250_000

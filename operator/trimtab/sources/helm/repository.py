@@ -10,17 +10,19 @@ from typing import TYPE_CHECKING
 
 from trimtab.model.api.source_spec import ChartSource
 from trimtab.model.limits import MIB
-from trimtab.sources import archive, versions
+from trimtab.model.runtime.threads import run_in_thread
+from trimtab.sources import versions
+from trimtab.sources.errors import list_some, unavailable
 from trimtab.sources.helm.index import IndexedChart, IndexEntry, read_index
-from trimtab.sources.integrity import DirectoryContents
 from trimtab.sources.oci.repository import OciResolver
 from trimtab.sources.remote.address import Address
 from trimtab.sources.remote.context import FetchContext
 from trimtab.sources.remote.credentials import Credentials
 from trimtab.sources.remote.transfer import HttpSite
-from trimtab.sources.resolved import Download, ResolvedSource, list_some, unavailable
+from trimtab.sources.resolved import Download, ResolvedSource
 from trimtab.sources.signatures import MAX_SIGNATURE_BYTES, Provenance, Signature
-from trimtab.sources.single_flight import run_in_thread
+from trimtab.sources.unpacked import archive
+from trimtab.sources.unpacked.integrity import DirectoryContents
 
 if TYPE_CHECKING:
     from trimtab.sources.remote.http import HttpResponse

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from trimtab.model.limits import MIB, Limits
-from trimtab.sources import archive
-from trimtab.sources.integrity import DirectoryContents
+from trimtab.model.runtime.threads import run_in_thread
+from trimtab.sources.errors import invalid_content, list_some
 from trimtab.sources.oci.manifests import Layer, layers_in, manifests_in
 from trimtab.sources.oci.registry import RegistryClient
 from trimtab.sources.remote.transfer import download_too_large
-from trimtab.sources.resolved import invalid_content, list_some
-from trimtab.sources.single_flight import run_in_thread
+from trimtab.sources.unpacked import archive
+from trimtab.sources.unpacked.integrity import DirectoryContents
 
 _MAX_MANIFESTS = 64
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from trimtab.sources.errors import invalid_content
 from trimtab.sources.oci.registry import DIGEST
-from trimtab.sources.resolved import invalid_content
 
 # Helm wrote the second before 3.7, and still reads it.
 _CHART_TYPES = ("application/vnd.cncf.helm.chart.content.v1.tar+gzip", "application/tar+gzip")

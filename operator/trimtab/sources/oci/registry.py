@@ -16,11 +16,11 @@ import orjson
 
 from trimtab.model.errors import Failure
 from trimtab.model.limits import MIB
+from trimtab.sources.errors import invalid_content, unavailable
 from trimtab.sources.remote.address import DEFAULT_PORTS, Address
 from trimtab.sources.remote.context import FetchContext
 from trimtab.sources.remote.credentials import Credentials, HttpLogin, is_valid_header_value, renewal_time_after
 from trimtab.sources.remote.transfer import HttpSite
-from trimtab.sources.resolved import invalid_content, unavailable
 
 if TYPE_CHECKING:
     from trimtab.sources.remote.http import HttpResponse

@@ -10,13 +10,14 @@ from typing import Self
 from trimtab.model.api.source_spec import ChartSource, OciSource
 from trimtab.sources import versions
 from trimtab.sources.cache.polls import PollResult
+from trimtab.sources.errors import invalid_spec, list_some, unavailable
 from trimtab.sources.oci.layers import OciPull
 from trimtab.sources.oci.registry import DIGEST, RegistryClient
 from trimtab.sources.oci.signatures import OciSignatures
 from trimtab.sources.remote.address import Address
 from trimtab.sources.remote.context import FetchContext
 from trimtab.sources.remote.credentials import Credentials
-from trimtab.sources.resolved import Download, ResolvedSource, invalid_spec, list_some, unavailable
+from trimtab.sources.resolved import Download, ResolvedSource
 
 _REPOSITORY = re.compile(r"(/[a-z0-9]+((\.|__?|-+)[a-z0-9]+)*)+")
 _TAG = re.compile(r"[A-Za-z0-9_][A-Za-z0-9._-]{0,127}")

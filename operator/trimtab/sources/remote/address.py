@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 from urllib.parse import quote, unquote, urljoin
 
-from trimtab.sources.resolved import invalid_spec, unavailable
+from trimtab.sources.errors import invalid_spec, unavailable
 
 DEFAULT_PORTS = {"http": "80", "https": "443", "ssh": "22"}
 SCP_LIKE = re.compile(r"(?:(?P<user>[^@/:]+)@)?(?P<host>[^@/:\[]+|\[[^\]/]+\]):(?!//|:)(?P<path>.+)")

@@ -12,8 +12,8 @@ from typing import Self
 import orjson
 
 from trimtab.model.identity import Obj
+from trimtab.sources.errors import invalid_content, subject_of
 from trimtab.sources.remote.address import Address
-from trimtab.sources.resolved import invalid_content, subject_of
 from trimtab.sources.secret_data import secret_entry
 
 _KEYS = ("username", "password", "token", ".dockerconfigjson", "identity", "known_hosts", "ca.crt")

@@ -16,11 +16,11 @@ from yarl import URL
 
 from trimtab.kube.proxy_session import ProxySession, proxy_fault
 from trimtab.model.limits import KIB, MIB, Limits
+from trimtab.model.runtime.threads import run_in_thread
+from trimtab.sources.errors import invalid_content, unavailable
 from trimtab.sources.remote.address import Address
 from trimtab.sources.remote.allow_list import AllowList
 from trimtab.sources.remote.transfer import TIMEOUTS_PER_TRANSFER, HttpSite, RetryPolicy, download_too_large, proxy_of
-from trimtab.sources.resolved import invalid_content, unavailable
-from trimtab.sources.single_flight import run_in_thread
 
 _REDIRECTS = (301, 302, 303, 307, 308)
 _MAX_REDIRECTS = 10

@@ -8,8 +8,8 @@ from trimtab.model.errors import Failure
 from trimtab.model.limits import Limits
 from trimtab.model.runtime.backoff import backoff
 from trimtab.model.runtime.proxies import proxy_for
+from trimtab.sources.errors import invalid_content, over_limit
 from trimtab.sources.remote.address import Address
-from trimtab.sources.resolved import invalid_content, over_limit
 
 # A server that drips bytes is never silent, so a whole transfer gets this many timeouts.
 TIMEOUTS_PER_TRANSFER = 20

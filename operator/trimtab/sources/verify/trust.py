@@ -9,7 +9,7 @@ from typing import Self
 from trimtab.model.api.source_spec import SignerIdentity
 from trimtab.model.errors import Failure, Reason
 from trimtab.model.identity import Obj
-from trimtab.sources.resolved import subject_of
+from trimtab.sources.errors import subject_of
 from trimtab.sources.secret_data import secret_entry
 
 COSIGN_KEY, OPENPGP_KEY, SSH_KEY = ".pub", ".asc", ".sshpub"

@@ -8,9 +8,9 @@ from cachetools import LRUCache
 
 from trimtab.model.identity import Owner
 from trimtab.model.runtime.fair_slots import FairSlots
+from trimtab.model.runtime.threads import run_in_thread
 from trimtab.sources.resolved import ResolvedSource
 from trimtab.sources.signatures import CosignBundle, CosignPayload, GitObject, Provenance, Signature
-from trimtab.sources.single_flight import run_in_thread
 from trimtab.sources.verify import cosign, git
 from trimtab.sources.verify.provenance import verify_provenance
 from trimtab.sources.verify.trust import SignatureRejected, Signer, TrustPolicy, verification_failed

@@ -4,12 +4,12 @@ import threading
 from collections import Counter
 
 import pytest
-from trimtab.sources.cache.single_flight import SingleFlight
 
 from tests.support.tenants import start_as, turns
 from trimtab.model.runtime.fair_share import FairQueue, FairShare, Tenant
 from trimtab.model.runtime.fair_slots import BlockingFairSlots, FairSlots, for_all_tenants
 from trimtab.model.runtime.threads import FairExecutor
+from trimtab.sources.cache.single_flight import SingleFlight
 
 
 def admit_all(queue):

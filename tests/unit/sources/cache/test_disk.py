@@ -8,15 +8,16 @@ import pytest
 
 from tests.support.sources import fails
 from trimtab.model.limits import MIB
-from trimtab.sources import integrity
 from trimtab.sources.cache.disk import DiskCache
-from trimtab.sources.resolved import Download, invalid_content
+from trimtab.sources.errors import invalid_content
+from trimtab.sources.resolved import Download
+from trimtab.sources.unpacked import integrity
 
 OTHER_PROCESS = """
 import asyncio, pathlib, sys
 from trimtab.sources.cache.disk import DiskCache
 from trimtab.sources.resolved import Download
-from trimtab.sources.integrity import DirectoryContents
+from trimtab.sources.unpacked.integrity import DirectoryContents
 
 def pause_at(stage):
     if stage == sys.argv[2]:

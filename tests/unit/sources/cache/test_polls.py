@@ -4,7 +4,7 @@ import pytest
 
 from trimtab.model.errors import Failure
 from trimtab.sources.cache.polls import PollCache
-from trimtab.sources.resolved import unavailable
+from trimtab.sources.errors import unavailable
 
 
 class Server:

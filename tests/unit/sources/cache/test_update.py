@@ -9,7 +9,7 @@ from tests.support.servers.git import GitServer
 from tests.support.sources import ANONYMOUS, fails, files_in
 from trimtab.model.api.source_spec import GitSource
 from trimtab.model.limits import Limits
-from trimtab.sources.integrity import CacheCorrupted
+from trimtab.sources.unpacked.integrity import CacheCorrupted
 
 FILES = {"keep/still.txt": "still", "app/a.yaml": "a", "app/b.yaml": "b", "README.md": "one"}
 

@@ -10,7 +10,8 @@ from trimtab.model.encoding.yaml_reader import iter_documents_with_lines
 from trimtab.model.errors import Failure
 from trimtab.model.identity import GroupKind, Obj
 from trimtab.model.reader import Capabilities
-from trimtab.render.manifest import Manifest, manifests_of, mappings_in, nested_get
+from trimtab.model.unstructured import mappings_in, nested_get
+from trimtab.render.manifest import Manifest, manifests_of
 from trimtab.render.renderers.helm.chart_files import File
 
 _RENDERED = re.compile(r"[^/]+/(charts/[^/]+/)*crds/")

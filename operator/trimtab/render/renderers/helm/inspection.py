@@ -14,8 +14,9 @@ import yaml
 from trimtab.model.encoding.yaml_reader import decode_text, load_documents
 from trimtab.model.identity import Obj
 from trimtab.model.limits import Limits
+from trimtab.model.unstructured import mappings_in
 from trimtab.render.decryption.document import CIPHERTEXT_MARK
-from trimtab.render.manifest import mappings_in, render_failure
+from trimtab.render.manifest import render_failure
 from trimtab.render.renderers.helm.chart_files import ChartDirectory, ChartFiles, File
 from trimtab.render.renderers.helm.schema_bundle import bundle_schema, parse_schema, refers_to_files
 from trimtab.render.renderers.helm.values_schema import check_values_schema

@@ -8,7 +8,8 @@ from urllib.parse import unquote, urlsplit
 import orjson
 
 from trimtab.model.encoding.yaml_reader import decode_text
-from trimtab.render.manifest import mappings_in, render_failure
+from trimtab.model.unstructured import mappings_in
+from trimtab.render.manifest import render_failure
 
 _EMBEDDED = "x-trimtab-files"
 # What these hold is data, in which `$ref` means nothing.

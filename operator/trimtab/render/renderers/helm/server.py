@@ -21,7 +21,7 @@ from trimtab.model import kinds
 from trimtab.model.errors import Failure, Reason
 from trimtab.model.identity import GroupKind, Obj, group_of
 from trimtab.model.reader import Capabilities
-from trimtab.render.manifest import nested_get
+from trimtab.model.unstructured import nested_get
 from trimtab.render.renderers.helm.discovery import HelmDiscovery
 
 if TYPE_CHECKING:

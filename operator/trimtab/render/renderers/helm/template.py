@@ -17,7 +17,7 @@ from trimtab.model.errors import Failure, Reason
 from trimtab.model.identity import Obj
 from trimtab.model.reader import Capabilities
 from trimtab.model.runtime.fair_slots import for_all_tenants
-from trimtab.model.runtime.threads import run_in_thread_if_large
+from trimtab.model.runtime.threads import run_in_thread, run_in_thread_if_large
 from trimtab.render.budget import RenderBudget
 from trimtab.render.manifest import Manifest, render_failure
 from trimtab.render.process.runner import ProgramResult, ProgramRunner
@@ -27,7 +27,6 @@ from trimtab.render.renderers.helm.inspection import unpacked
 from trimtab.render.renderers.helm.loader import LoadedChart
 from trimtab.render.renderers.helm.release import depends_on_cluster
 from trimtab.render.renderers.renderer import Release
-from trimtab.sources.single_flight import run_in_thread
 
 _HOMES = ("HELM_CONFIG_HOME", "HELM_CACHE_HOME", "HELM_DATA_HOME", "HELM_PLUGINS")
 _SETTINGS = {

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from trimtab.render.manifest import nested_get, render_failure
+from trimtab.model.unstructured import nested_get
+from trimtab.render.manifest import render_failure
 
 _REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
 _DRAFT = re.compile(r"https?://json-schema\.org/(draft-0[467]/|draft/(?P<modern>2019-09|2020-12)/)?schema#?")

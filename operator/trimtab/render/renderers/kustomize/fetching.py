@@ -24,7 +24,7 @@ from trimtab.render.source_tree import SourceTree
 from trimtab.sources import http_file
 from trimtab.sources.further import FurtherSource, credentials_for
 from trimtab.sources.git.submodules import MODULES_FILE
-from trimtab.sources.integrity import CacheCorrupted, Reads
+from trimtab.sources.unpacked.integrity import CacheCorrupted, Reads
 
 MAX_REMOTE_DEPTH = 10
 

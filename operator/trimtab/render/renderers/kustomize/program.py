@@ -10,12 +10,12 @@ from trimtab.model.encoding.yaml_reader import load_documents
 from trimtab.model.encoding.yaml_writer import dump, dump_documents
 from trimtab.model.identity import Obj
 from trimtab.model.runtime.programs import find_program
+from trimtab.model.runtime.threads import run_in_thread
 from trimtab.render.budget import RenderBudget
 from trimtab.render.manifest import render_failure
 from trimtab.render.process.runner import ProgramResult, ProgramRunner
 from trimtab.render.renderers.kustomize import merge_schema
 from trimtab.render.source_tree import SourceTree
-from trimtab.sources.single_flight import run_in_thread
 
 # Should a remote base ever get past the check, git may not fetch it.
 _ENVIRONMENT = {"GIT_ALLOW_PROTOCOL": "none"}

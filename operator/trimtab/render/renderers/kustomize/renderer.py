@@ -8,9 +8,10 @@ from pathlib import Path
 
 from trimtab.model.encoding.yaml_reader import iter_documents_with_lines
 from trimtab.model.identity import Ref
-from trimtab.model.runtime.threads import run_in_thread_if_large
+from trimtab.model.runtime.threads import run_in_thread, run_in_thread_if_large
+from trimtab.model.unstructured import nested_get
 from trimtab.render.budget import RenderBudget
-from trimtab.render.manifest import Manifest, map_collecting_failures, nested_get
+from trimtab.render.manifest import Manifest, map_collecting_failures
 from trimtab.render.process.runner import ProgramRunner
 from trimtab.render.renderers.helm.loader import ChartLoader
 from trimtab.render.renderers.kustomization import find_file
@@ -20,7 +21,6 @@ from trimtab.render.renderers.kustomize.staging import StagedFiles, staged_path
 from trimtab.render.renderers.renderer import RendererOutput, RenderJob
 from trimtab.render.source_tree import SourceTree
 from trimtab.render.validation import validate_identity
-from trimtab.sources.single_flight import run_in_thread
 
 _COMPONENTS = "spec.components"
 

@@ -10,6 +10,7 @@ from pathlib import Path
 import orjson
 
 from trimtab.model.errors import Failure
+from trimtab.model.runtime.threads import run_in_thread
 from trimtab.render.manifest import Manifest, render_failure
 from trimtab.render.process.confinement import Confinement
 from trimtab.render.process.installation import command_paths, script_directories, system_paths
@@ -18,7 +19,6 @@ from trimtab.render.process.runner import ProgramResult, ProgramRunner, stderr_s
 from trimtab.render.renderers.program import resource_list
 from trimtab.render.renderers.renderer import RendererOutput, RenderJob
 from trimtab.render.source_tree import SourceTree
-from trimtab.sources.single_flight import run_in_thread
 
 _MAY_READ = " (it may open only the source, its temporary directory, the system's files and the paths in its command)"
 

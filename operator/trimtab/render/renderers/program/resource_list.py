@@ -9,8 +9,9 @@ from trimtab.model.api.spec import RenderSpec
 from trimtab.model.encoding.yaml_reader import load_documents
 from trimtab.model.errors import Failures
 from trimtab.model.identity import Obj
+from trimtab.model.unstructured import mappings_in, nested_get
 from trimtab.render.budget import RenderBudget
-from trimtab.render.manifest import Manifest, mappings_in, nested_get, render_failure
+from trimtab.render.manifest import Manifest, render_failure
 from trimtab.render.template.spec_fields import instance_metadata
 
 _KIND = "ResourceList"

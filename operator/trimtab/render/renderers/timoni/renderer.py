@@ -13,6 +13,7 @@ from trimtab.model.encoding.yaml_reader import load_documents
 from trimtab.model.identity import Obj
 from trimtab.model.limits import MIB
 from trimtab.model.runtime.packages import find_or_fetch_program
+from trimtab.model.runtime.threads import run_in_thread
 from trimtab.render.inputs.values import merge_values
 from trimtab.render.manifest import Manifest, render_failure
 from trimtab.render.process.private_copy import PrivateCopy
@@ -20,7 +21,6 @@ from trimtab.render.process.runner import ProgramRunner
 from trimtab.render.renderers.renderer import RendererOutput, RenderJob
 from trimtab.render.renderers.timoni.steps import manifests_of_steps
 from trimtab.render.source_tree import SourceTree
-from trimtab.sources.single_flight import run_in_thread
 from trimtab.sources.versions import is_complete
 
 _ENTRY, _VALUES = "timoni.cue", "values.cue"

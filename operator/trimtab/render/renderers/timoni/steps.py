@@ -2,8 +2,9 @@
 
 from trimtab.model import names
 from trimtab.model.identity import Obj
+from trimtab.model.unstructured import nested_get
 from trimtab.render.budget import RenderBudget
-from trimtab.render.manifest import Manifest, nested_get, render_failure
+from trimtab.render.manifest import Manifest, render_failure
 
 _ACTIONS = {
     ("action.timoni.sh/force", "enabled"): (names.FORCE, "enabled"),

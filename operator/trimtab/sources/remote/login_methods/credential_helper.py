@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import orjson
 
+from trimtab.sources.errors import unavailable
 from trimtab.sources.remote.credentials import HttpLogin
-from trimtab.sources.resolved import unavailable
 
 _NOT_FOUND = b"credentials not found in native keychain"
 _IDENTITY_TOKEN = "<token>"

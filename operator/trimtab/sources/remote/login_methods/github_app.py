@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 import orjson
 
 from trimtab.model.limits import MIB
+from trimtab.sources.errors import invalid_content, unavailable
 from trimtab.sources.remote.address import Address
 from trimtab.sources.remote.allow_list import AllowList
 from trimtab.sources.remote.credentials import GitHubApp, HttpLogin, IssuedLogin, is_valid_header_value
 from trimtab.sources.remote.transfer import HttpSite
-from trimtab.sources.resolved import invalid_content, unavailable
 
 if TYPE_CHECKING:
     from trimtab.sources.remote.http import HttpClient

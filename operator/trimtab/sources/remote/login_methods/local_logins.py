@@ -11,10 +11,10 @@ from pathlib import Path
 from trimtab.model.encoding.yaml_reader import load_documents
 from trimtab.model.errors import Failure
 from trimtab.model.identity import Obj
+from trimtab.sources.errors import invalid_content
 from trimtab.sources.remote.address import Address
 from trimtab.sources.remote.credentials import Credentials, HttpLogin, canonical_registry, registry_logins
 from trimtab.sources.remote.login_methods.credential_helper import ask_helper, run_helper
-from trimtab.sources.resolved import invalid_content
 
 _NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GIT_ASKPASS": "", "SSH_ASKPASS": "", "GCM_INTERACTIVE": "never"}
 _DOCKER_HUB = "https://index.docker.io/v1/"

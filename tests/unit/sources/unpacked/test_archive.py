@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from tests.support.sources import files_in
 from trimtab.model.errors import Failure
 from trimtab.model.limits import MIB, Limits
-from trimtab.sources.archive import unpack, unpack_chart
-from trimtab.sources.integrity import Checksums
-from trimtab.sources.placeholders import reason_in
+from trimtab.sources.unpacked.archive import unpack, unpack_chart
+from trimtab.sources.unpacked.integrity import Checksums
+from trimtab.sources.unpacked.placeholders import reason_in
 
 SMALL = Limits(unpacked_mib=1, files=20)
 

@@ -3,12 +3,9 @@
 import asyncio
 from collections.abc import Callable, Coroutine, Hashable
 from dataclasses import dataclass
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 from trimtab.model.runtime.fair_slots import SharedWork
-
-T = TypeVar("T")
-P = ParamSpec("P")
 
 
 @dataclass
@@ -55,13 +52,3 @@ class SingleFlight:
             del self._flights[key]
         if flight.task.cancel():
             await asyncio.wait([flight.task])
-
-
-async def run_in_thread(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-    """`asyncio.to_thread`, except that cancelling waits for the thread, whose files are about to be removed."""
-    running = asyncio.ensure_future(asyncio.to_thread(function, *args, **kwargs))
-    try:
-        return await asyncio.shield(running)
-    except asyncio.CancelledError:
-        await asyncio.gather(running, return_exceptions=True)
-        raise

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from trimtab.model.errors import Failure, Reason
-from trimtab.sources import repeated_polls
-from trimtab.sources.repeated_polls import RepeatedPolls
+from trimtab.sources.cache import repeated_polls
+from trimtab.sources.cache.repeated_polls import RepeatedPolls
 from trimtab.sources.resolved import ResolvedSource
 
 

@@ -16,7 +16,7 @@ from pathlib import Path, PurePath
 from typing import Self
 
 from trimtab.model.errors import Failure, Reason
-from trimtab.sources.single_flight import run_in_thread
+from trimtab.model.runtime.threads import run_in_thread
 
 LINK_HOPS = 40
 _FINGERPRINT_BYTES = 16

@@ -14,9 +14,9 @@ from typing import IO, cast
 
 from trimtab.model.errors import Failure
 from trimtab.model.limits import KIB, MIB, Limits
-from trimtab.sources import placeholders
-from trimtab.sources.integrity import LINK_HOPS, DirectoryContents
-from trimtab.sources.resolved import invalid_content, over_limit
+from trimtab.sources.errors import invalid_content, over_limit
+from trimtab.sources.unpacked import placeholders
+from trimtab.sources.unpacked.integrity import LINK_HOPS, DirectoryContents
 
 _HEADER_BYTES = 64 * KIB
 _MAX_DEPTH = 100
