@@ -10,7 +10,7 @@ from trimtab.model.api.status import Status
 from trimtab.model.errors import Reason
 from trimtab.model.identity import Obj, Owner, labels_of
 
-Readiness = Literal["ready", "failing", "waiting"]
+ReportedReadiness = Literal["ready", "failing", "waiting"]
 
 _MAX_MESSAGE_LENGTH = 1000
 _ID_LENGTH = 13
@@ -20,7 +20,7 @@ _ID_LENGTH = 13
 class ReportedState:
     """What an Instance's status says, as far as anyone is told of it."""
 
-    readiness: Readiness
+    readiness: ReportedReadiness
     reason: str
     message: str
     since: str

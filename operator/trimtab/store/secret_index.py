@@ -1,6 +1,6 @@
 """Which inventories and slices exist, from one metadata-only watch."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from trimtab.kube.client import resource_version_of
@@ -21,6 +21,13 @@ class OwnerSecrets:
     present: bool = False
     slices: set[str] = field(default_factory=set)
     on_change: Callable[[], None] | None = None
+
+    def add_slices(self, slices: Iterable[str]) -> None:
+        """Note slices that exist, though the watch may not have shown them yet."""
+        self.slices.update(slices)
+
+    def forget_slice(self, name: str) -> None:
+        self.slices.discard(name)
 
 
 class SecretIndex:

@@ -123,13 +123,13 @@ class SecretStore:
         data, overflow = {"inventory": packed}, None
         if len(packed) > SLICE_BYTES:
             overflow = f"inventory {short_hash(packed)}"
-            self._owner_secrets.slices.update(await self._slices.put(overflow, packed, with_finalizer=True))
+            self._owner_secrets.add_slices(await self._slices.put(overflow, packed, with_finalizer=True))
             data = {"slices": overflow.encode()}
         await self._write({"format": str(inventory.format).encode(), **data})
         self._needs_rewrite, self._overflow = False, overflow
 
     async def put_revision(self, digest: str, data: bytes) -> None:
-        self._owner_secrets.slices.update(await self._slices.put(digest, data))
+        self._owner_secrets.add_slices(await self._slices.put(digest, data))
 
     async def get_revision(self, digest: str, start: int = 0, end: int | None = None) -> bytes | None:
         return await self._slices.get(digest, start, end)
@@ -138,7 +138,7 @@ class SecretStore:
         wanted = {self._slices.prefix(key) for key in (*digests, self._overflow) if key}
         for name in [name for name in self._owner_secrets.slices if name.rpartition(".")[0] not in wanted]:
             await self._slices.delete(name)
-            self._owner_secrets.slices.discard(name)
+            self._owner_secrets.forget_slice(name)
 
     async def remove(self) -> None:
         """Remove all of the owner's Secrets.
@@ -195,7 +195,7 @@ class SecretStore:
         selector = f"{STORE_LABEL}={self._slices.labels[STORE_LABEL]}"
         for secret in await self._client.list(SECRET, self._owner.namespace, labels=selector, full=False):
             if (name := secret["metadata"]["name"]) != self.name:
-                self._owner_secrets.slices.add(name)
+                self._owner_secrets.add_slices([name])
                 if labels_of(secret).get(names.INSTANCE_SHARD) != self._shard:
                     patch = {"metadata": {"labels": {names.INSTANCE_SHARD: self._shard}}}
                     await self._client.patch(self._slices.ref(name), patch, full=False)

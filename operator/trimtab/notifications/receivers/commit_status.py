@@ -7,11 +7,11 @@ from trimtab.model.errors import Failure, Reason
 from trimtab.model.identity import Obj
 from trimtab.notifications.allow_list import NotifyAllowList
 from trimtab.notifications.pacing import Message
-from trimtab.notifications.summary import Readiness
+from trimtab.notifications.summary import ReportedReadiness
 from trimtab.sources.remote.context import FetchContext
 from trimtab.sources.remote.credentials import Credentials
 
-_STATES: dict[Readiness, CommitState] = {"ready": "success", "failing": "failure", "waiting": "pending"}
+_STATES: dict[ReportedReadiness, CommitState] = {"ready": "success", "failing": "failure", "waiting": "pending"}
 
 
 class CommitStatusReceiver:
