@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from trimtab.importing.repository.document import RepositoryDocument
-from trimtab.importing.repository.outline import FieldPath
+from trimtab.importing.repository.outline import DocumentPath
 from trimtab.model.identity import Obj
 
 
@@ -14,7 +14,7 @@ class Finding:
     """A field that was not carried over, and why."""
 
     document: RepositoryDocument
-    path: FieldPath
+    path: DocumentPath
     why: str
     needs_hand: bool = True
     """False for a field that Trimtab has no need of."""
@@ -37,8 +37,8 @@ class FieldTracker:
     """What one conversion has read, and what it has found."""
 
     findings: list[Finding] = field(default_factory=list)
-    opened: dict[tuple[RepositoryDocument, FieldPath], Obj] = field(default_factory=dict)
-    taken: set[tuple[RepositoryDocument, FieldPath]] = field(default_factory=set)
+    opened: dict[tuple[RepositoryDocument, DocumentPath], Obj] = field(default_factory=dict)
+    taken: set[tuple[RepositoryDocument, DocumentPath]] = field(default_factory=set)
 
     def open(self, document: RepositoryDocument, obj: Obj) -> "Fields":
         return Fields(self, document, (), obj)
@@ -58,7 +58,7 @@ class FieldTracker:
 class Fields:
     """One mapping of an object. A field that is never read becomes a finding."""
 
-    def __init__(self, tracker: FieldTracker, document: RepositoryDocument, path: FieldPath, data: Any) -> None:
+    def __init__(self, tracker: FieldTracker, document: RepositoryDocument, path: DocumentPath, data: Any) -> None:
         self.tracker, self.document, self.path = tracker, document, path
         if not isinstance(data, dict):
             raise self.refuse("", "must be a mapping")

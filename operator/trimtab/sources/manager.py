@@ -106,14 +106,14 @@ class SourceManager:
         source: AnySource,
         credentials: Credentials,
         seen: ResolvedSource,
-        on_news: Callable[[], None],
+        on_change: Callable[[], None],
     ) -> Callable[[], None]:
-        """Poll until the result is called, or until `on_news` is: when a poll finds anything but `seen`, or fails."""
+        """Poll until the result is called, or until `on_change` is: when a poll finds anything but `seen`, or fails."""
 
         async def resolve(max_age: float) -> ResolvedSource:
             return await self.resolve(source, credentials, max_age=max_age)
 
-        return self._repeated.subscribe((_name_of(source), credentials), resolve, interval, seen, on_news)
+        return self._repeated.subscribe((_name_of(source), credentials), resolve, interval, seen, on_change)
 
     def working_copy(self, url: str) -> WorkingCopy | None:
         """The directory that `--source` has put in the place of this Git URL."""

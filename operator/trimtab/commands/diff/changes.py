@@ -201,10 +201,10 @@ def _removal_diffs(owner: Ref | None, was: Sequence[Obj], now: Sequence[Obj], po
 
 
 def _candidate(obj: Obj, owner: Ref | None) -> PruneCandidate:
-    ref, notes = Ref.of(obj), annotations_of(obj)
-    disposable = notes.get(names.PRUNE, "").strip().lower() == "enabled"
+    ref, annotations = Ref.of(obj), annotations_of(obj)
+    disposable = annotations.get(names.PRUNE, "").strip().lower() == "enabled"
     return PruneCandidate(
-        True, has_keep_annotation(notes) or ref == owner, ref.group_kind in kinds.HOLDS_DATA, disposable
+        True, has_keep_annotation(annotations) or ref == owner, ref.group_kind in kinds.HOLDS_DATA, disposable
     )
 
 

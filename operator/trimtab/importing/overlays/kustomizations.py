@@ -8,7 +8,7 @@ from trimtab.importing.fields import Finding
 from trimtab.importing.layout import PATCH_FIELDS, join, patch_entries
 from trimtab.importing.overlays.patches import TargetedPatch, translate_patch
 from trimtab.importing.repository.document import RepositoryDocument, listed
-from trimtab.importing.repository.outline import FieldPath
+from trimtab.importing.repository.outline import DocumentPath
 from trimtab.importing.repository.rewrite import dump_in_order, rewrite
 from trimtab.model.identity import Obj
 from trimtab.model.names import API_VERSION, GROUP
@@ -34,7 +34,7 @@ def inline_entry(patch: TargetedPatch, original: RepositoryDocument) -> Obj:
     return {"patch": text} | ({"target": patch.target} if patch.target else {})
 
 
-def finding_in_patch(found: Finding, document: RepositoryDocument, path: FieldPath) -> Finding:
+def finding_in_patch(found: Finding, document: RepositoryDocument, path: DocumentPath) -> Finding:
     """A finding about a patched object, as one about the entry of `patches` that brought it about."""
     return Finding(document, path, f"{found.field} {found.why}".strip(), found.needs_hand)
 
@@ -103,7 +103,7 @@ class _KustomizationRewriter:
             entries += [inline_entry(each, body) | options for each in patches]
         return entries if changed else [entry]
 
-    def _references(self, document: RepositoryDocument, path: FieldPath, value: Any) -> Any:
+    def _references(self, document: RepositoryDocument, path: DocumentPath, value: Any) -> Any:
         """Change the selectors and field paths in replacements and in the configurations of transformers."""
         if isinstance(value, list):
             return [self._references(document, (*path, n), each) for n, each in enumerate(value)]
@@ -129,7 +129,9 @@ class _KustomizationRewriter:
             new["fieldPaths"] = list(self._moved(document, (*path, "fieldPaths"), listed(new["fieldPaths"]), "."))
         return new
 
-    def _moved(self, document: RepositoryDocument, path: FieldPath, fields: list[Any], separator: str) -> Iterator[str]:
+    def _moved(
+        self, document: RepositoryDocument, path: DocumentPath, fields: list[Any], separator: str
+    ) -> Iterator[str]:
         moves = [
             (old.replace(".", separator), new.replace(".", separator))
             for old, new in {"metadata": "metadata", **self._converter.moved_fields}.items()

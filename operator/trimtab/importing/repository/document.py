@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from trimtab.importing.repository.outline import FieldPath, OutlineEntry, comments, line_of, outline
+from trimtab.importing.repository.outline import DocumentPath, OutlineEntry, comments, line_of, outline
 from trimtab.importing.repository.rewrite import dump_in_order, rewrite
 from trimtab.model.unstructured import nested_get
 
@@ -60,7 +60,7 @@ class RepositoryDocument:
     def _outline(self) -> OutlineEntry:
         return outline(self.text.replace("\r\n", "\n"))
 
-    def line_of(self, path: FieldPath = ()) -> int:
+    def line_of(self, path: DocumentPath = ()) -> int:
         return self.line + (0 if self.value is None or self.from_template else line_of(self._outline, path))
 
     def replace(self, values: Sequence[Any], *remarks: str) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-FieldPath = tuple[str | int, ...]
+DocumentPath = tuple[str | int, ...]
 
 
 @dataclass
@@ -28,7 +28,7 @@ def outline(text: str) -> OutlineEntry:
     return _OutlineBuilder(text).document()
 
 
-def line_of(root: OutlineEntry, path: FieldPath) -> int:
+def line_of(root: OutlineEntry, path: DocumentPath) -> int:
     """The line of a field, or else of the nearest one that holds it."""
     for part in path:
         if part not in root.children:

@@ -36,7 +36,7 @@ class FileValues:
     warnings: list[str] = field(default_factory=list)
 
 
-class _File(NamedTuple):
+class _FetchedValues(NamedTuple):
     """One values file."""
 
     data: bytes | None
@@ -69,7 +69,7 @@ class ValuesFileReader:
                 raise render_failure(name, f"there is no such file, and {named_by} names it. Add it, or set optional.")
         return result
 
-    async def _fetch(self, entry: ValuesFile, named_by: str) -> _File:
+    async def _fetch(self, entry: ValuesFile, named_by: str) -> _FetchedValues:
         git = entry.git
         if git and git.url:
             source = GitSource(url=git.url, ref=git.ref, secret_ref=git.secret_ref)
@@ -85,11 +85,11 @@ class ValuesFileReader:
             raise Failure(Reason.INVALID_SPEC, "the Instance has no source. Use git.", subject=f"{named_by}.path")
         path = (git.path if git else posixpath.join(self.own_path, entry.path or "")).lstrip("/")
         if isinstance(self.own_files, dict):
-            return _File(self.own_files.get(name := posixpath.normpath(path)), name)
+            return _FetchedValues(self.own_files.get(name := posixpath.normpath(path)), name)
         return await self._read_file(self.own_files, path, "")
 
-    async def _read_file(self, resolved: ResolvedSource, path: str, url: str) -> _File:
-        async def attempt() -> _File:
+    async def _read_file(self, resolved: ResolvedSource, path: str, url: str) -> _FetchedValues:
+        async def attempt() -> _FetchedValues:
             reads: Reads = set()
             async with self.further.manager.open(resolved, reads) as root:
                 return await asyncio.to_thread(_read_from, resolved, root, reads, path, url)
@@ -100,11 +100,11 @@ class ValuesFileReader:
         return await attempt()
 
 
-def _read_from(resolved: ResolvedSource, root: Path, reads: Reads, path: str, url: str) -> _File:
+def _read_from(resolved: ResolvedSource, root: Path, reads: Reads, path: str, url: str) -> _FetchedValues:
     tree = SourceTree.of_working_copy(root) if isinstance(resolved.content, Path) else SourceTree.at(root, reads)
     tree, file = replace(tree, url=url), tree.root / path.lstrip("/")
     name = tree.display_name(tree.resolve_inside(file))
-    return _File(tree.read(file) if tree.exists(file) else None, name, tree.relative_reads())
+    return _FetchedValues(tree.read(file) if tree.exists(file) else None, name, tree.relative_reads())
 
 
 def _parse(decryptor: Decryptor, data: bytes, name: str) -> Obj:

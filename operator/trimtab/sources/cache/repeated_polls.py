@@ -33,9 +33,9 @@ class RepeatedPolls:
         self._schedules: dict[Hashable, _Schedule] = {}
 
     def subscribe(
-        self, name: Hashable, resolve: Resolve, interval: float, seen: ResolvedSource, on_news: Callable[[], None]
+        self, name: Hashable, resolve: Resolve, interval: float, seen: ResolvedSource, on_change: Callable[[], None]
     ) -> Callable[[], None]:
-        """Call `on_news` once, when a poll fails, is slow, or finds something other than `seen`.
+        """Call `on_change` once, when a poll fails, is slow, or finds something other than `seen`.
 
         Equal names are one source. Calling the result ends the subscription.
         """
@@ -43,7 +43,7 @@ class RepeatedPolls:
         if key not in self._schedules:
             schedule = self._schedules[key] = _Schedule()
             schedule.task = asyncio.create_task(self._repeat(key, resolve, interval, seen.checked_at))
-        self._schedules[key].subscribers[ticket] = _version_of(seen), on_news
+        self._schedules[key].subscribers[ticket] = _version_of(seen), on_change
         return partial(self._unsubscribe, key, ticket)
 
     async def close(self) -> None:
@@ -75,10 +75,10 @@ class RepeatedPolls:
     def _tell(self, key: Hashable, version: object) -> None:
         schedule = self._schedules.get(key)
         if schedule and schedule.task is asyncio.current_task():
-            for ticket, (seen, on_news) in list(schedule.subscribers.items()):
+            for ticket, (seen, on_change) in list(schedule.subscribers.items()):
                 if seen != version:
                     self._unsubscribe(key, ticket)
-                    on_news()
+                    on_change()
 
 
 def _version_of(resolved: ResolvedSource) -> object:
