@@ -101,12 +101,18 @@ def test_build_prints_exactly_what_the_operator_creates_and_diff_finds_nothing(
         obj["metadata"].setdefault("labels", {}).update(tracking_labels(live))
         # As Trimtab's own manager, a field too few would go and one too many would come.
         again = cluster.apply(obj, "trimtab", dry_run=True)
-        assert again | {"status": None} == live | {"status": None}
+        assert comparable(again) == comparable(live)
 
     assert invoke("diff", root, *login).stdout == ""
     write_files(copy, scaled(server))
     changed = invoke("diff", root, *login, "--source", f"{server.url}={copy}", code=1).stdout
     assert changed == "# Instance/default/web\n~ Deployment/shop/web  update\n    spec.replicas\n-     2\n+     3\n\n"
+
+
+def comparable(obj):
+    """Kubernetes 1.29 can renew a field manager's time in an apply that changes nothing."""
+    managers = [entry | {"time": None} for entry in obj["metadata"]["managedFields"]]
+    return obj | {"status": None, "metadata": obj["metadata"] | {"managedFields": managers}}
 
 
 def identity(obj):

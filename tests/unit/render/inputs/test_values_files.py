@@ -18,9 +18,10 @@ def paths(*names):
 
 async def test_files_merge_as_in_helm(harness):
     write(harness.repo / "chart", chart_files(ALL) | {"values.yaml": "a: {b: 1, c: 1, d: 1}\nlist: [1]"})
-    harness.files(
-        {"chart/one.yaml": "a: {b: 2, c: null}\nlist: [2]\nbig: 1000000\n---\nflag: on", "chart/empty.yaml": ""}
-    )
+    # Helm 3 reads only a file's first document. Trimtab reads all, as Helm 4 does.
+    separator = "" if subprocess.check_output(["helm", "version", "--short"]).startswith(b"v3.") else "---\n"
+    one = f"a: {{b: 2, c: null}}\nlist: [2]\nbig: 1000000\n{separator}flag: on"
+    harness.files({"chart/one.yaml": one, "chart/empty.yaml": ""})
     harness.files({"env/two.yaml": "a: {b: 3}\ntext: '${{ not.evaluated }}'"})
     names = ["one.yaml", "empty.yaml", "../env/two.yaml"]
     command = ["helm", "template", ".", *(f"--values={name}" for name in names)]
