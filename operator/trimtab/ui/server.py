@@ -14,7 +14,8 @@ from trimtab.kube.errors import ApiError
 from trimtab.kube.watches.watch import Watch, WatchScope
 from trimtab.model import kinds
 from trimtab.model.errors import Failure, Reason
-from trimtab.ui.access.claims import OidcSettings, is_loopback_host
+from trimtab.model.runtime.hosts import is_loopback_host
+from trimtab.ui.access.claims import OidcSettings
 from trimtab.ui.access.sessions import SignIn
 from trimtab.ui.access.token import TokenSignIn
 from trimtab.ui.access.viewers import OpenServices, Viewers

@@ -3,10 +3,11 @@
 import os
 from collections.abc import Mapping
 from contextlib import suppress
-from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+from ipaddress import IPv4Address, IPv6Address, ip_network
 from urllib.parse import urlsplit
 
 from trimtab.model.errors import Failure, Reason
+from trimtab.model.runtime.hosts import ip_address_of, is_loopback_host
 
 _PORTS = {"http": 80, "https": 443}
 _PROXY_SCHEMES = ("http", "https", "socks5")
@@ -47,11 +48,10 @@ def _variable(environment: Mapping[str, str], *names: str) -> tuple[str, str]:
 
 
 def _is_exempt(host: str, port: int, no_proxy: str) -> bool:
-    address = _address(host)
-    if host == "localhost" or (address and address.is_loopback):
+    if is_loopback_host(host):
         return True
     entries = (entry.strip() for entry in no_proxy.lower().split(","))
-    return any(_covers(entry, address or _ascii(host), port) for entry in entries if entry)
+    return any(_covers(entry, ip_address_of(host) or _ascii(host), port) for entry in entries if entry)
 
 
 def _covers(entry: str, host: IPv4Address | IPv6Address | str, port: int) -> bool:
@@ -69,7 +69,7 @@ def _covers(entry: str, host: IPv4Address | IPv6Address | str, port: int) -> boo
     if only_port not in ("", str(port)) or not name:
         return False
     if not isinstance(host, str):
-        return host == _address(name)
+        return host == ip_address_of(name)
     if name.startswith((".", "*.")):
         return host.endswith("." + _ascii(name.partition(".")[2]))
     return f".{host}".endswith(f".{_ascii(name)}")
@@ -83,14 +83,6 @@ def _split_port(entry: str) -> tuple[str, str]:
     else:
         name, port = entry, ""
     return name, port
-
-
-def _address(host: str) -> IPv4Address | IPv6Address | None:
-    try:
-        address = ip_address(host)
-    except ValueError:
-        return None
-    return (address.ipv4_mapped if isinstance(address, IPv6Address) else None) or address
 
 
 def _ascii(name: str) -> str:

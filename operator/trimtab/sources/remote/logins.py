@@ -3,7 +3,6 @@
 A token never becomes a part of `Credentials`, so its renewal changes no cache key and causes no fetch.
 """
 
-import ipaddress
 import math
 import time
 from collections.abc import Awaitable, Callable, Hashable
@@ -12,6 +11,7 @@ from fnmatch import fnmatchcase
 from functools import partial
 from typing import TYPE_CHECKING
 
+from trimtab.model.runtime.hosts import is_loopback_host
 from trimtab.sources.cache.polls import PollCache
 from trimtab.sources.remote.address import Address
 from trimtab.sources.remote.allow_list import AllowList
@@ -87,7 +87,7 @@ class LoginProvider:
 
         Whoever writes an Instance chooses `insecure` and `ca.crt`, so neither may expose a helper's token.
         """
-        exposed = (insecure or bool(credentials.ca)) and not _is_loopback(address.host)
+        exposed = (insecure or bool(credentials.ca)) and not is_loopback_host(address.host)
         helpers = () if exposed else self.settings.helpers
         program = next((program for glob, program in helpers if _matches(glob, address)), None)
         if program:
@@ -123,10 +123,3 @@ class LoginProvider:
 def _matches(glob: str, address: Address) -> bool:
     """Whether a glob matches the address. Only the host and port count, so that no path can satisfy a `*`."""
     return fnmatchcase(address.authority.removesuffix(":443"), glob.lower().removesuffix(":443").replace("[", "[[]"))
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host.strip("[]")).is_loopback
-    except ValueError:
-        return host == "localhost"

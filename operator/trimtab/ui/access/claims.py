@@ -1,11 +1,11 @@
 """Which user and groups a token's claims stand for. It is pure."""
 
 from dataclasses import dataclass, field
-from ipaddress import ip_address
 
 from yarl import URL
 
 from trimtab.model.identity import Obj
+from trimtab.model.runtime.hosts import is_loopback_host
 from trimtab.ui.access.sessions import ViewerIdentity
 
 
@@ -43,13 +43,6 @@ def identity_from(claims: Obj, settings: OidcSettings) -> ViewerIdentity:
 def _may_impersonate(name: str) -> bool:
     # HTTP drops the spaces around a header's value, which would make another name of it.
     return name.isprintable() and name == name.strip() and not name.lower().startswith("system:")
-
-
-def is_loopback_host(host: str) -> bool:
-    try:
-        return host == "localhost" or ip_address(host).is_loopback
-    except ValueError:
-        return False
 
 
 def is_protected_url(text: str) -> bool:
