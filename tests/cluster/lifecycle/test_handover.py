@@ -147,6 +147,20 @@ def test_a_suspended_sibling_defers_pruning_and_says_so(tree):
     wait_for(lambda: tree.root.object("ConfigMap", "garbage") is None, "the garbage to go")
 
 
+def test_an_object_that_is_to_come_back_waits_for_its_owner_to_get_that_change(tree):
+    a, x, waves = config_map("a"), config_map("x"), {"a": "1", "b": "1"}
+    uid = tree.push(waves=waves, a=[a, x]).settle().holder("ConfigMap", "x")[1]
+    tree.push({"b": {"dependsOn": [{"name": "absent"}]}}, waves=waves, a=[a], b=[x])
+    tree.child("a").until(lambda status: "dependencies" in status.get("pruneDeferred", ""), "the wait for b")
+
+    # The move is taken back, and an earlier wave keeps that change from the old owner.
+    gate = config_map("gate", annotations={"trimtab.dev/ready": "has(self.data.open)"})
+    tree.push(waves=waves, own=[gate], a=[a, x])
+    tree.child("a").until(lambda status: "its parent" in status.get("pruneDeferred", ""), "the wait for the change")
+    tree.push(waves=waves, a=[a, x]).settle()
+    assert tree.holder("ConfigMap", "x") == ("a", uid)
+
+
 def test_a_waiting_neighbour_gets_the_object_and_a_stranger_with_a_forged_parent_does_not(managed):
     namespace, elsewhere = managed.new_namespace(), managed.new_namespace()
     near, far = config_map("near"), config_map("far", namespace=namespace)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from trimtab.model import kinds
 from trimtab.model.identity import Owner, Ref
-from trimtab.reconcile.handover.peer import Declared, Delay, Peer, qualified_name
+from trimtab.reconcile.handover.peer import Declared, Delay, Peer, SpecKey, qualified_name
 from trimtab.sync.handover import Heir, OwnerIntent
 
 Revisions = Mapping[tuple[Owner, str], Declared]
@@ -120,6 +120,17 @@ def may_want(peer: Peer, holder: Peer, unlabelled_kinds: Collection[str]) -> boo
     if peer.key == holder.key or peer.deleting or not peer.shares_cluster_with(holder):
         return False
     return not peer.at_rest or not peer.kinds.isdisjoint(unlabelled_kinds)
+
+
+def own_delay(own: Peer, rendered: SpecKey, tree: DeclaredTree) -> Delay | None:
+    """Why an Instance that has rendered this spec may yet declare an object again, as when a move is taken back.
+
+    It leaves out the delays of that spec itself, since those keep its pass from pruning anyway.
+    """
+    delay = tree.delays.get(own.key)
+    if delay in (Delay.UNDELIVERED, Delay.REFUSED, Delay.OTHER_COMMIT):
+        return delay
+    return own.delay if own.spec != rendered else None
 
 
 def find_heirs(refs: Collection[Ref], claimants: Iterable[Peer], revisions: Revisions) -> dict[Ref, Heir]:

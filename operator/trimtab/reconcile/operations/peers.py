@@ -11,7 +11,7 @@ from trimtab.model.runtime.clock import duration_seconds, parse_timestamp
 from trimtab.reconcile.handover import decisions
 from trimtab.reconcile.handover.decisions import DeclaredTree
 from trimtab.reconcile.handover.index import PeerIndex, PeerSnapshot
-from trimtab.reconcile.handover.peer import Delay, Peer
+from trimtab.reconcile.handover.peer import Delay, Peer, SpecKey
 from trimtab.reconcile.state.instance import InstanceState
 from trimtab.sync.handover import NO_CLAIMS, Claims, OwnedByOtherInstance, OwnerIntent, Unrendered
 
@@ -117,11 +117,11 @@ class IndexedPeers:
 
     def _unrendered(self, tree: DeclaredTree, own: Peer) -> list[Unrendered]:
         """The members that may yet declare an object. An Instance that only claims to be a member learns no names."""
-        found = []
-        for key, delay in tree.delays.items():
-            peer = tree.members.get(key)
-            is_other = key != own.key and (peer is None or peer.may_share_cluster_with(own))
-            if is_other or (key == own.key and delay is Delay.OTHER_COMMIT):
+        found, delays = [], {key: delay for key, delay in tree.delays.items() if key != own.key}
+        if not own.deleting and (delay := decisions.own_delay(own, SpecKey.of(self.instance), tree)):
+            delays[own.key] = delay
+        for key, delay in delays.items():
+            if (peer := tree.members.get(key)) is None or peer.may_share_cluster_with(own):
                 may_know = own.key in tree.members or key.namespace == own.key.namespace
                 found.append(
                     Unrendered(key if may_know else None, delay.value, delay not in _PASSING, delay.needs_user)

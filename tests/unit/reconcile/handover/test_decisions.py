@@ -114,6 +114,19 @@ def test_a_prune_waits_for_no_sibling_in_another_cluster_or_in_one_that_is_down(
     assert Peer(NEW, **sibling).may_share_cluster_with(Peer(OLD, **at("one", "uid"))) is awaited
 
 
+@pytest.mark.parametrize(
+    ("world", "rendered", "delay"),
+    [
+        (World(), SPEC, None),
+        (World(old={"delay": Delay.RENDERING}), SPEC, None),
+        (World(old={"spec": SPEC._replace(commit="one")}), SPEC._replace(commit="one"), Delay.UNDELIVERED),
+        (World(old={"delay": Delay.RENDERING}), SPEC._replace(commit="one"), Delay.RENDERING),
+    ],
+)
+def test_a_prune_waits_for_a_change_that_is_on_its_way_to_the_owner_itself(world, rendered, delay):
+    assert decisions.own_delay(world.peers[OLD], rendered, world.tree) is delay
+
+
 def test_an_instance_at_rest_is_not_read():
     world = World(new={"at_rest": True, "target": "unread"})
     assert world.tree.unread == [] and not decisions.may_want(world.peers[NEW], world.peers[OLD], ())
