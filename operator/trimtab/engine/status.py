@@ -84,7 +84,9 @@ def _cluster_uid(state: InstanceState) -> str | None:
 def _of_target(report: Report, state: InstanceState, record: HistoryEntry) -> Obj:
     before, sync_state, applied = state.status, state.rollout.sync_state, state.inventory_writer.applied
     drifted = bool(sync_state.drifted) or bool(sync_state.unchecked and before.drift and before.drift.drifted)
-    behind = bool(sync_state.unapplied) or applied != record.digest
+    # An equal digest is not enough: a change that is taken back half way leads to the digest that was last applied.
+    unfinished = (rollout := state.inventory_writer.rollout) is not None and not rollout.finished
+    behind = bool(sync_state.unapplied) or applied != record.digest or unfinished
     changes: Obj = {
         "source": _source(record),
         "sync": SyncStatus(desired_hash=record.digest, last_applied_hash=applied, out_of_sync=behind or drifted),

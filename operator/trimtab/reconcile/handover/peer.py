@@ -72,7 +72,7 @@ class Peer:
     """The digest of its latest render, which is not the target while it awaits approval or is rolled back."""
     delay: Delay | None = None
     applied: bool = False
-    """Its whole target has been applied."""
+    """Its whole target has been applied, and nothing else since."""
     at_rest: bool = False
     """It has every object that it declares, so it cannot want another's."""
     failing: bool = False
@@ -109,7 +109,8 @@ class Peer:
         """Without `observed`, the status is an earlier run's, and says nothing of the present inputs."""
         spec, history, key = instance.spec, RevisionHistory(status), SpecKey.of(instance)
         target, latest, inventory = history.target, history.latest, status.inventory
-        applied = bool(target and status.sync and status.sync.last_applied_hash == target.digest)
+        sync = status.sync
+        applied = bool(target and sync and sync.last_applied_hash == target.digest and not sync.out_of_sync)
         settled = applied and status.phase == "Ready" and latest is target
         current = observed and status.observed_generation == instance.generation
         polled = None if key.inherits else spec.git
