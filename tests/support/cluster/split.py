@@ -41,8 +41,8 @@ class SplitCluster(Cluster):
     def apply(self, obj, *args, **options):
         return self._side(obj["kind"], obj["metadata"]["name"]).apply(self.as_applied(obj), *args, **options)
 
-    def create(self, obj, *args):
-        return self._side(obj["kind"], obj["metadata"].get("name", "")).create(self.as_applied(obj), *args)
+    def create(self, obj, manager="test"):
+        return self._side(obj["kind"], obj["metadata"].get("name", "")).create(self.as_applied(obj), manager)
 
     def get(self, kind, name, *args):
         return self._side(kind, name).get(kind, name, *args)
