@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from trimtab.model.api.source_spec import EMBEDDED, AnySource, ChartSource, FileSource, GitSource, OciSource
-from trimtab.model.derived.git_refs import is_commit
+from trimtab.model.derived.git_refs import is_commit, normalise_url
 from trimtab.model.errors import Failure
 from trimtab.model.limits import CACHE_MIB, MIB, Limits
 from trimtab.sources.cache.disk import DiskCache
@@ -14,7 +14,6 @@ from trimtab.sources.cache.path_digests import PathDigests
 from trimtab.sources.cache.polls import PollCache
 from trimtab.sources.cache.repeated_polls import RepeatedPolls
 from trimtab.sources.fetch_counts import FetchCounts
-from trimtab.sources.git.history import normalise_url
 from trimtab.sources.git.repository import GitRepository, GitResolver
 from trimtab.sources.git.submodules import with_submodules
 from trimtab.sources.git.working_copy import WorkingCopy

@@ -112,9 +112,10 @@ def test_a_held_dependency_blocks_only_a_commit_that_would_change_it(desk, serve
     assert (version(desk, "a"), version(desk, "b")) == ("1", "2")
 
 
-def test_a_held_dependency_that_follows_the_branch_itself_is_compared_by_its_dependent(desk, server):
-    desk.install(instance("a", git={"url": server.url, "path": "a"}))
-    desk.install(instance("b", git={"url": server.url, "path": "b"}, dependsOn=[{"name": "a"}]))
+@pytest.mark.parametrize("refs", [({}, {"ref": "HEAD"}), ({"ref": "main"}, {"ref": "refs/heads/main"})])
+def test_a_held_dependency_that_follows_the_branch_itself_is_compared_by_its_dependent(desk, server, refs):
+    desk.install(instance("a", git={"url": server.url, "path": "a", **refs[0]}))
+    desk.install(instance("b", git={"url": server.url, "path": "b", **refs[1]}, dependsOn=[{"name": "a"}]))
     desk.run("suspend", "a")
     server.commit(settings("b", "2"))
     desk.run("reconcile", "b")

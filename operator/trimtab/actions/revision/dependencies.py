@@ -10,7 +10,7 @@ from trimtab.model import kinds, names
 from trimtab.model.api.spec import Dependency, InstanceSpec
 from trimtab.model.api.status import ReadFiles
 from trimtab.model.derived.dependencies import declared_dependencies, dependency_ref
-from trimtab.model.derived.git_refs import is_same_ref
+from trimtab.model.derived.git_refs import normalise_ref, normalise_url
 from trimtab.model.derived.holds import hold_reason
 from trimtab.model.derived.nested_reads import has_children, latest_entry
 from trimtab.model.errors import Failure, Reason
@@ -21,7 +21,6 @@ from trimtab.reconcile.action import Action
 from trimtab.reconcile.request import Request
 from trimtab.reconcile.result import DONE, Result
 from trimtab.revisions.gates import ClosedGate, Gate, HeldCommitGate, SameCommitGate
-from trimtab.sources.git.history import normalise_url
 from trimtab.sync.live.promised_status import with_promised_status
 
 _MAX_VISITED = 100
@@ -162,4 +161,4 @@ def _follows_same_ref(request: Request, other: Obj) -> bool:
     # Children are pinned to their parent's commit, and get a new one at slightly different times.
     inherited = names.INHERITED in request.instance.annotations and names.INHERITED in annotations_of(other)
     siblings = Owner.from_labels(request.instance.labels) == Owner.from_labels(labels_of(other))
-    return is_same_ref(own.ref, theirs.get("ref")) or (inherited and siblings)
+    return normalise_ref(own.ref) == normalise_ref(theirs.get("ref")) or (inherited and siblings)

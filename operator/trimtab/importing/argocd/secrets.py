@@ -4,6 +4,7 @@ import base64
 from collections.abc import Iterable
 
 from trimtab.importing.repository.document import RepositoryDocument, name_of, type_of
+from trimtab.model.derived.git_refs import normalise_url
 from trimtab.model.identity import Obj
 from trimtab.model.unstructured import nested_get
 
@@ -46,7 +47,7 @@ def has_password(secret: Obj) -> bool:
 
 
 def _bare(url: str) -> str:
-    return url.removeprefix("oci://").rstrip("/").removesuffix(".git")
+    return normalise_url(url.removeprefix("oci://"))
 
 
 def _entry(secret: Obj, key: str) -> str:

@@ -1,4 +1,4 @@
-"""Tells what a Git ref in a spec names, without asking a server."""
+"""Tells what a Git URL and ref in a spec name, without asking a server."""
 
 import re
 
@@ -15,9 +15,17 @@ def commit_named_by(ref: str | None) -> str | None:
     return ref.lower() if ref and is_commit(ref) else None
 
 
-def is_same_ref(one: str | None, other: str | None) -> bool:
-    """Whether two refs are equal. Case counts in a branch or a tag, but not in a commit."""
-    return (commit_named_by(one) or one) == (commit_named_by(other) or other)
+def normalise_url(url: str) -> str:
+    """The URL without what two spellings of one repository may differ in."""
+    return url.rstrip("/").removesuffix(".git").rstrip("/")
+
+
+def normalise_ref(ref: str | None) -> str:
+    """One spelling for refs that always lead to the same commit.
+
+    A tag keeps its `refs/tags/`, because the bare name means a branch where there is one.
+    """
+    return commit_named_by(ref) or (ref or "HEAD").removeprefix("refs/heads/")
 
 
 def hash_algorithm_of(object_id: str) -> str:

@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 from trimtab.model import kinds, names
 from trimtab.model.api.instance import Instance
 from trimtab.model.api.status import Status
+from trimtab.model.derived.git_refs import normalise_ref, normalise_url
 from trimtab.model.encoding.digest import digest_of
 from trimtab.model.errors import Failure, Reason
 from trimtab.model.hooks import is_hook
@@ -81,7 +82,7 @@ class Peer:
     """It is marked to be kept, and so outlives its place in its parent."""
     keeps_children: bool = False
     kinds: frozenset[str] = frozenset()
-    follows: tuple[str, str | None] | None = None
+    follows: tuple[str, str] | None = None
     """The Git URL and ref that it polls."""
     commit: str | None = None
     """The commit of its latest render."""
@@ -131,7 +132,7 @@ class Peer:
             kept=has_keep_annotation(dict(instance.annotations)),
             keeps_children=spec.prune_policy == "Never",
             kinds=frozenset(inventory.kinds if inventory else ()),
-            follows=(polled.url.rstrip("/").removesuffix(".git"), polled.ref) if polled and polled.url else None,
+            follows=(normalise_url(polled.url), normalise_ref(polled.ref)) if polled and polled.url else None,
             commit=latest.commit if latest else None,
             releasing=frozenset(status.releasing or () if current else ()),
         )

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from trimtab.model.derived.git_refs import normalise_url
 from trimtab.model.limits import Limits
 from trimtab.sources.git.export import export_commit, init_bare_repository
 from trimtab.sources.git.program import GitProgram
@@ -15,11 +16,6 @@ from trimtab.sources.unpacked.integrity import DirectoryContents
 
 _GIT_SECONDS = 120
 _USUAL_DEFAULT_BRANCHES = ("main", "master")
-
-
-def normalise_url(url: str) -> str:
-    """The URL without what two spellings of one repository may differ in."""
-    return url.rstrip("/").removesuffix(".git").rstrip("/")
 
 
 @dataclass(frozen=True)

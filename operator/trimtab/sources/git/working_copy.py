@@ -9,12 +9,12 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from trimtab.model.derived.git_refs import commit_named_by, is_commit
+from trimtab.model.derived.git_refs import commit_named_by, is_commit, normalise_url
 from trimtab.model.limits import Limits
 from trimtab.sources import versions
 from trimtab.sources.cache.path_digests import PathDigests
 from trimtab.sources.errors import invalid_content
-from trimtab.sources.git.history import GitHistory, normalise_url, unignored_files
+from trimtab.sources.git.history import GitHistory, unignored_files
 from trimtab.sources.resolved import ResolvedSource
 from trimtab.sources.unpacked.integrity import CacheCorrupted
 

@@ -1,6 +1,6 @@
 import pytest
 
-from trimtab.model.derived.git_refs import commit_named_by, is_same_ref
+from trimtab.model.derived.git_refs import commit_named_by, normalise_ref
 
 SHA1, SHA256 = "ab" * 20, "ab" * 32
 
@@ -19,9 +19,12 @@ def test_a_commit_is_named_in_full_and_in_any_case(ref, commit):
         (SHA1, SHA1.upper(), True),
         (None, None, True),
         ("main", "main", True),
+        (None, "HEAD", True),
+        ("main", "refs/heads/main", True),
+        ("v1", "refs/tags/v1", False),
         ("main", "Main", False),
         (SHA1, None, False),
     ],
 )
-def test_case_counts_in_every_ref_but_a_commit(one, other, same):
-    assert is_same_ref(one, other) is same
+def test_refs_are_equal_only_if_they_always_lead_to_one_commit(one, other, same):
+    assert (normalise_ref(one) == normalise_ref(other)) is same
