@@ -22,7 +22,13 @@ def reader_in_new_namespace(home, cluster, real=()):
     return reader
 
 
-@pytest.mark.parametrize("guide", ["first-app.md", "hot-fix.md", "backup.md"])
+def test_first_app(own_cluster, tmp_path):
+    """It shows a message that lists the embedded charts, and other tests add to those of `managed`."""
+    with Operator(own_cluster, "--charts-dir", EXAMPLE_CHARTS):
+        Reader(tmp_path, own_cluster).follow("first-app.md")
+
+
+@pytest.mark.parametrize("guide", ["hot-fix.md", "backup.md"])
 def test_guide(managed, tmp_path, guide):
     reader_in_new_namespace(tmp_path, managed).follow(guide)
 
